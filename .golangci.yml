@@ -1,0 +1,82 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - forbidigo
+    - gocritic
+    - misspell
+    - nilerr
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+  settings:
+    depguard:
+      rules:
+        api:
+          files: ["**/internal/api/**"]
+          deny:
+            - { pkg: terraform-provider-crusoe/internal, desc: api is a leaf }
+        kube:
+          files: ["**/internal/kube/**", "!$test"]
+          deny:
+            - { pkg: terraform-provider-crusoe/internal, desc: kube is a leaf }
+        engine:
+          files: ["**/internal/engine/**", "!$test"]
+          list-mode: lax
+          allow:
+            - terraform-provider-crusoe/internal/api
+            - terraform-provider-crusoe/internal/kube$
+          deny:
+            - { pkg: terraform-provider-crusoe/internal, desc: engine builds on api and kube only }
+        pure:
+          files: ["**/internal/engine/**", "**/internal/kube/**", "!$test"]
+          deny:
+            - { pkg: os, desc: the model does no I/O }
+            - { pkg: net/http, desc: the model does no I/O }
+            - { pkg: database/sql, desc: the model does no I/O }
+            - { pkg: math/rand, desc: the model is deterministic }
+            - { pkg: crypto/rand, desc: the model is deterministic }
+        kubeapi:
+          files: ["**/internal/kubeapi/**", "!$test"]
+          list-mode: lax
+          allow: [terraform-provider-crusoe/internal/kube$]
+          deny:
+            - { pkg: terraform-provider-crusoe/internal, desc: kubeapi builds on kube only }
+        store:
+          files: ["**/internal/store/**", "!$test"]
+          list-mode: lax
+          allow: [terraform-provider-crusoe/internal/engine]
+          deny:
+            - { pkg: terraform-provider-crusoe/internal, desc: store knows only the engine's records }
+        client:
+          files: ["**/internal/client/**", "!$test"]
+          list-mode: lax
+          allow: [terraform-provider-crusoe/internal/api]
+          deny:
+            - { pkg: terraform-provider-crusoe/internal, desc: client builds on api only }
+        front-ends:
+          files: ["**/internal/provider/**", "**/internal/cli/**", "!$test"]
+          deny:
+            - { pkg: terraform-provider-crusoe/internal/engine, desc: reach the engine through the API }
+            - { pkg: terraform-provider-crusoe/internal/kube, desc: reach the model through the API }
+            - { pkg: terraform-provider-crusoe/internal/store, desc: reach the world through the API }
+    forbidigo:
+      forbid:
+        - { pattern: '^time\.(Now|Since|Until|Sleep|After|Tick|NewTimer|NewTicker)$', msg: the model reads no clock }
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - { linters: [forbidigo], path-except: "internal/(engine|kube)/" }
+      # The frameworks' interface methods, such as Create and Schema, need no comment each.
+      - { linters: [revive], text: "exported (method|const)" }
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [terraform-provider-crusoe]
