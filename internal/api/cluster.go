@@ -1,0 +1,84 @@
+package api
+
+import "maps"
+
+// Cluster is a Kubernetes control plane.
+type Cluster struct {
+	Ref
+	ClusterSpec
+	ProjectID     string            `json:"project_id"`
+	State         State             `json:"state"`
+	Generation    int               `json:"control_plane_generation,omitempty"`
+	SubnetID      string            `json:"subnet_id"`
+	AddOns        []string          `json:"add_ons"`
+	NodePools     []string          `json:"node_pools"`
+	DNSName       string            `json:"dns_name"`
+	Configuration string            `json:"configuration"`
+	KubeloginArgs map[string]string `json:"kubelogin_args"`
+	CreatedAt     string            `json:"created_at"`
+	UpdatedAt     string            `json:"updated_at"`
+}
+
+func (c Cluster) Phase() State { return c.State }
+
+// ClusterPost asks for a new cluster.
+type ClusterPost struct {
+	Name string `json:"name"`
+	ClusterSpec
+	SubnetID string   `json:"subnet_id,omitempty"`
+	AddOns   []string `json:"add_ons,omitempty"`
+}
+
+// ClusterSpec is what a request for a cluster and the cluster spell alike.
+type ClusterSpec struct {
+	Location         string      `json:"location"`
+	Version          string      `json:"version"`
+	ClusterCIDR      string      `json:"cluster_cidr,omitempty"`
+	NodeCIDRMaskSize int         `json:"node_cidr_mask_size,omitempty"`
+	ServiceCIDR      string      `json:"service_cluster_ip_range,omitempty"`
+	Private          bool        `json:"private,omitempty"`
+	Auth             *AuthConfig `json:"auth_config,omitempty"`
+	ExtraArgs
+}
+
+// ExtraArgs are flags for the control plane, and all that a PATCH changes. There, nil keeps and empty clears.
+type ExtraArgs struct {
+	APIServer         map[string]string `json:"apiserver_extra_args,omitzero"`
+	Scheduler         map[string]string `json:"scheduler_extra_args,omitzero"`
+	ControllerManager map[string]string `json:"controller_manager_extra_args,omitzero"`
+}
+
+// AppliedTo reports whether the cluster already shows everything that the patch sets.
+func (a ExtraArgs) AppliedTo(c Cluster) bool {
+	applied := func(sent, held map[string]string) bool { return sent == nil || maps.Equal(sent, held) }
+	return applied(a.APIServer, c.APIServer) && applied(a.Scheduler, c.Scheduler) && applied(a.ControllerManager, c.ControllerManager)
+}
+
+// AuthConfig says how users sign in to a cluster.
+type AuthConfig struct {
+	OIDC OIDC `json:"oidc"`
+}
+
+// OIDC names an OpenID Connect issuer.
+type OIDC struct {
+	IssuerURL      string `json:"issuer_url,omitempty"`
+	ClientID       string `json:"client_id,omitempty"`
+	UsernameClaim  string `json:"username_claim,omitempty"`
+	UsernamePrefix string `json:"username_prefix,omitempty"`
+	GroupsClaim    string `json:"groups_claim,omitempty"`
+	CACert         string `json:"ca_cert,omitempty"`
+}
+
+// AddOnAutoscaler is the add-on that lets the Cluster Autoscaler manage CMK v1 pools.
+const AddOnAutoscaler = "cluster_autoscaler"
+
+// Credentials let kubectl reach a cluster. Certificates and the key are PEM.
+type Credentials struct {
+	ClusterName       string `json:"cluster_name"`
+	ClusterAddress    string `json:"cluster_address"`
+	CACertificate     string `json:"cluster_ca_certificate"`
+	UserName          string `json:"user_name"`
+	ClientCertificate string `json:"user_client_certificate"`
+	ClientKey         string `json:"user_client_key"`
+	Kubeconfig        string `json:"kube_config,omitempty"`
+}

@@ -1,0 +1,63 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+)
+
+// Error is a refusal or failure that the API reported.
+type Error struct {
+	Status  int    `json:"-"`
+	Code    string `json:"code"`
+	Message string `json:"message"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// ReasonForeignID marks the simulator's refusal of an ID that it could not have issued.
+const ReasonForeignID = "foreign_id"
+
+func (e *Error) Error() string { return e.Message }
+
+// Errorf returns an error with the given HTTP status.
+func Errorf(status int, format string, args ...any) *Error {
+	return &Error{Status: status, Code: strconv.Itoa(status), Message: fmt.Sprintf(format, args...)}
+}
+
+// Invalid refuses a request that would be wrong at any time.
+func Invalid(format string, args ...any) *Error {
+	return Errorf(http.StatusBadRequest, format, args...)
+}
+
+// Conflict refuses a request that the present state does not allow.
+func Conflict(format string, args ...any) *Error {
+	return Errorf(http.StatusConflict, format, args...)
+}
+
+// NotFound says that an object does not exist. Terraform forgets what gets this answer.
+func NotFound(format string, args ...any) *Error {
+	return Errorf(http.StatusNotFound, format, args...)
+}
+
+// Forbidden is also Crusoe's answer for an operation that has expired.
+func Forbidden(format string, args ...any) *Error {
+	return Errorf(http.StatusForbidden, format, args...)
+}
+
+// StatusOf returns the HTTP status that err carries, or 0 if the API did not answer.
+func StatusOf(err error) int {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Status
+	}
+	return 0
+}
+
+// IsNotFound reports whether the API answered 404.
+func IsNotFound(err error) bool { return StatusOf(err) == http.StatusNotFound }
+
+// IsForeignID reports whether the simulator refused an ID that is not its own.
+func IsForeignID(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Reason == ReasonForeignID
+}

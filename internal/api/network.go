@@ -1,0 +1,131 @@
+package api
+
+import (
+	"fmt"
+	"net/netip"
+)
+
+// Network is a VPC network.
+type Network struct {
+	Ref
+	CIDR    string   `json:"cidr"`
+	Gateway string   `json:"gateway"`
+	Subnets []string `json:"subnets"`
+}
+
+// NetworkPost asks for a new network.
+type NetworkPost struct {
+	Name string `json:"name"`
+	CIDR string `json:"cidr"`
+}
+
+// NetworkPatch renames a network.
+type NetworkPatch struct {
+	Name string `json:"name"`
+}
+
+// NetworkCreated is the answer to a NetworkPost.
+type NetworkCreated struct {
+	Network Network `json:"network"`
+}
+
+// Subnet is a range of a network in one location.
+type Subnet struct {
+	Ref
+	CIDR        string       `json:"cidr"`
+	Location    string       `json:"location"`
+	NetworkID   string       `json:"vpc_network_id"`
+	NATGateways []NATGateway `json:"nat_gateways"`
+}
+
+// NATGateway gives a subnet a way out.
+type NATGateway struct {
+	ID        string `json:"id"`
+	Address   string `json:"public_ipv4_address"`
+	AddressID string `json:"public_ipv4_id"`
+}
+
+// SubnetPost asks for a new subnet.
+type SubnetPost struct {
+	Name       string `json:"name"`
+	CIDR       string `json:"cidr"`
+	Location   string `json:"location"`
+	NetworkID  string `json:"vpc_network_id"`
+	NATGateway bool   `json:"nat_gateway_enabled"`
+}
+
+// SubnetPatch renames a subnet, and may turn its NAT gateway on or off.
+type SubnetPatch struct {
+	Name      string `json:"name"`
+	NATAction string `json:"nat_gateway_action,omitempty"`
+}
+
+const (
+	NATEnable  = "enable"
+	NATDisable = "disable"
+)
+
+// SubnetCreated is the answer to a SubnetPost.
+type SubnetCreated struct {
+	Subnet Subnet `json:"subnet"`
+}
+
+// FirewallRule allows or denies traffic in a network.
+type FirewallRule struct {
+	Ref
+	FirewallMatch
+	NetworkID string `json:"vpc_network_id"`
+	Action    string `json:"action"`
+	Direction string `json:"direction"`
+	State     string `json:"state"`
+}
+
+// FirewallMatch says which traffic a rule is about. In a patch, nil keeps.
+type FirewallMatch struct {
+	Protocols        []string           `json:"protocols,omitzero"`
+	Sources          []FirewallEndpoint `json:"sources,omitzero"`
+	SourcePorts      []string           `json:"source_ports,omitzero"`
+	Destinations     []FirewallEndpoint `json:"destinations,omitzero"`
+	DestinationPorts []string           `json:"destination_ports,omitzero"`
+}
+
+// FirewallEndpoint is a range of addresses, or the ID of something that has one.
+type FirewallEndpoint struct {
+	CIDR       string `json:"cidr,omitempty"`
+	ResourceID string `json:"resource_id,omitempty"`
+}
+
+// FirewallRulePost asks for a new rule.
+type FirewallRulePost struct {
+	FirewallRulePatch
+	NetworkID string `json:"vpc_network_id"`
+	Action    string `json:"action"`
+	Direction string `json:"direction"`
+}
+
+// FirewallRulePatch changes what a rule is called and what it matches.
+type FirewallRulePatch struct {
+	Name string `json:"name,omitempty"`
+	FirewallMatch
+}
+
+// Partition is an isolated part of an InfiniBand network.
+type Partition struct {
+	Ref
+	IBNetworkID string `json:"ib_network_id"`
+}
+
+// PartitionPost asks for a new partition.
+type PartitionPost struct {
+	Name        string `json:"name"`
+	IBNetworkID string `json:"ib_network_id"`
+}
+
+// ParseCIDR reads a range of addresses.
+func ParseCIDR(text string) (netip.Prefix, error) {
+	prefix, err := netip.ParsePrefix(text)
+	if err != nil {
+		return prefix, fmt.Errorf("%q is not a CIDR range such as 10.0.0.0/16", text)
+	}
+	return prefix, nil
+}

@@ -1,0 +1,50 @@
+package api
+
+import "encoding/json"
+
+// OperationState says whether an operation has ended, and how.
+type OperationState string
+
+const (
+	OperationInProgress OperationState = "IN_PROGRESS"
+	OperationSucceeded  OperationState = "SUCCEEDED"
+	OperationFailed     OperationState = "FAILED"
+)
+
+// Accepted is the answer to a write that runs as an operation.
+type Accepted struct {
+	Operation *Operation `json:"operation"`
+}
+
+// Operation is a write that may still be running.
+type Operation struct {
+	ID          string            `json:"operation_id"`
+	State       OperationState    `json:"state"`
+	Metadata    OperationMetadata `json:"metadata"`
+	StartedAt   string            `json:"started_at"`
+	CompletedAt string            `json:"completed_at"`
+	// Result is an Error after a failure, a NodePoolResult after a pool's create
+	// or update, and otherwise the object itself or nothing.
+	Result json.RawMessage `json:"result,omitempty"`
+}
+
+// OperationMetadata names the object. That ID is the object's is known for VMs and only assumed for the rest.
+type OperationMetadata struct {
+	ID   string `json:"id"`
+	Name string `json:"operation_name,omitempty"`
+}
+
+// NodePoolResult is the result of a pool's create or update. Its pool lacks current and health and may be stale.
+type NodePoolResult struct {
+	NodePool NodePool         `json:"node_pool"`
+	Details  OperationDetails `json:"details"`
+}
+
+// OperationDetails qualifies an operation that succeeded.
+type OperationDetails struct {
+	// Error says why there are fewer VMs than were asked for.
+	Error         string `json:"error,omitempty"`
+	NumVMsCreated int    `json:"num_vms_created"`
+	// Warning is the simulator's addition: where Crusoe puts its warnings is not public.
+	Warning string `json:"warning,omitempty"`
+}

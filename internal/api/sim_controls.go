@@ -1,0 +1,119 @@
+package api
+
+import "time"
+
+// SimulatorTimeHeader is on every answer of the simulator, and holds its clock.
+// By it a client knows that it can skip time rather than sleep.
+const SimulatorTimeHeader = "X-Crusoe-Simulator-Time"
+
+// Catalog lists what the simulator can be told to do.
+type Catalog struct {
+	Faults   []Kind
+	Events   []Kind
+	Settings []Kind
+}
+
+// Kind describes one fault, event or setting.
+type Kind struct {
+	Name, Description string
+}
+
+// KindNames lists the names of kinds.
+func KindNames(kinds []Kind) []string {
+	names := make([]string, len(kinds))
+	for i, k := range kinds {
+		names[i] = k.Name
+	}
+	return names
+}
+
+// LimitKind tells capacity from quota.
+type LimitKind string
+
+const (
+	// Capacity is counted in each location.
+	Capacity LimitKind = "capacity"
+	// Quota is counted in each project.
+	Quota LimitKind = "quota"
+)
+
+// LimitKey says which VMs a limit is about.
+type LimitKey struct {
+	Kind LimitKind `json:"kind"`
+	Type string    `json:"type"`
+	// Scope is a location or a project. Without one, the limit holds in each that has none of its own.
+	Scope string `json:"scope,omitempty"`
+}
+
+// Limit caps how many VMs of a type can run.
+type Limit struct {
+	LimitKey
+	Nodes int `json:"nodes"`
+}
+
+// Setting is one of the simulator's settings. An empty value restores the default.
+type Setting struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+// Fault is a failure that waits for its occasion.
+type Fault struct {
+	ID   string `json:"id"`
+	Kind string `json:"kind"`
+	// NodePoolID narrows the fault to one pool. A request may give the pool's name.
+	NodePoolID string `json:"node_pool_id,omitempty"`
+	// Times is how often the fault strikes; 0 is until it is removed.
+	Times  int `json:"times,omitempty"`
+	Struck int `json:"struck"`
+}
+
+// Happening asks for one event.
+type Happening struct {
+	Kind string `json:"kind"`
+	// Target is whichever of the three below fits the kind, for callers that cannot tell.
+	Target   string `json:"target,omitempty"`
+	Node     string `json:"node,omitempty"`
+	NodePool string `json:"node_pool,omitempty"`
+	Workload string `json:"workload,omitempty"`
+	// Cluster narrows the search for a name.
+	Cluster string `json:"cluster,omitempty"`
+	// Advance is simulated time to pass afterwards.
+	Advance string `json:"advance,omitempty"`
+}
+
+// Outcome is the answer to a control that moves the clock or causes an event.
+type Outcome struct {
+	Now time.Time `json:"now"`
+	// Subject is the node or workload that an event met.
+	Subject string `json:"subject,omitempty"`
+	// Events is what happened meanwhile.
+	Events []Event `json:"events"`
+}
+
+// Wait asks the simulator's clock to skip to its next event.
+type Wait struct {
+	// Since is the time of the answer that the client is acting on. If the clock has
+	// moved since, the client must look again, and the clock stays where it is.
+	Since time.Time `json:"since"`
+	// Seconds is the most that the clock may move.
+	Seconds int64 `json:"seconds"`
+}
+
+// Waited says how far one Wait moved the clock.
+type Waited struct {
+	Seconds int64 `json:"seconds"`
+}
+
+// ObjectRef names a Kubernetes object.
+type ObjectRef struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// Objects is a set of Kubernetes objects, with what a manifest's reader had to say of them.
+type Objects struct {
+	Objects []ObjectRef `json:"objects"`
+	Notices []string    `json:"notices,omitempty"`
+}
