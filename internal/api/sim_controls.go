@@ -45,6 +45,18 @@ type LimitKey struct {
 	Scope string `json:"scope,omitempty"`
 }
 
+// Where names the scope for people.
+func (k LimitKey) Where() string {
+	switch {
+	case k.Scope != "":
+		return k.Scope
+	case k.Kind == Quota:
+		return "each project"
+	default:
+		return "each location"
+	}
+}
+
 // Limit caps how many VMs of a type can run.
 type Limit struct {
 	LimitKey

@@ -1,0 +1,170 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// ledger counts running VMs against capacity and quota, so that no pool has to load another.
+type ledger struct {
+	Limits tally `json:"limits,omitempty"`
+	// Running has an entry for each type in each location and project that runs any.
+	Running tally `json:"running,omitempty"`
+	// Waiting lists the pools that were refused VMs. Their retries cannot succeed until
+	// the ledger changes, so they hold no appointment, and are woken when it does.
+	Waiting []waitingPool `json:"waiting,omitempty"`
+}
+
+type waitingPool struct {
+	ID   string `json:"id"`
+	Type string `json:"type"`
+}
+
+// tally is a number of nodes for each key, sorted by key.
+type tally []api.Limit
+
+func (t tally) search(k api.LimitKey) (int, bool) {
+	return slices.BinarySearchFunc(t, k, func(l api.Limit, k api.LimitKey) int {
+		return cmp.Or(cmp.Compare(l.Kind, k.Kind), cmp.Compare(l.Type, k.Type), cmp.Compare(l.Scope, k.Scope))
+	})
+}
+
+func (t tally) get(k api.LimitKey) (int, bool) {
+	if i, ok := t.search(k); ok {
+		return t[i].Nodes, true
+	}
+	return 0, false
+}
+
+func (t *tally) clear(k api.LimitKey) {
+	if i, ok := t.search(k); ok {
+		*t = slices.Delete(*t, i, i+1)
+	}
+}
+
+func (t *tally) set(k api.LimitKey, nodes int) {
+	t.clear(k)
+	i, _ := t.search(k)
+	*t = slices.Insert(*t, i, api.Limit{LimitKey: k, Nodes: nodes})
+}
+
+func (w *World) ledger() *ledger { return singleton(w, kindLedger, ledger{}) }
+
+// accounts are the two counts that a pool's VMs go into. Quota is first, so it is the one named when both bind.
+func (p *pool) accounts() []api.LimitKey {
+	return []api.LimitKey{{Kind: api.Quota, Type: p.Type, Scope: p.ProjectID}, {Kind: api.Capacity, Type: p.Type, Scope: p.Location}}
+}
+
+// headroom says how many more VMs a pool may run, and which limit says so.
+func (w *World) headroom(p *pool) (free int, binding api.Limit) {
+	l := w.ledger()
+	free = math.MaxInt
+	for _, account := range p.accounts() {
+		limit, ok := l.Limits.get(account)
+		if !ok {
+			limit, ok = l.Limits.get(api.LimitKey{Kind: account.Kind, Type: account.Type})
+		}
+		running, _ := l.Running.get(account)
+		if left := max(0, limit-running); ok && left < free {
+			free, binding = left, api.Limit{LimitKey: account, Nodes: limit}
+		}
+	}
+	return free, binding
+}
+
+// explain turns the limit that refused a VM into a health issue.
+func explain(l api.Limit) (api.IssueCode, string) {
+	if l.Kind == api.Quota {
+		return api.InsufficientQuota, fmt.Sprintf("the project's quota of %s of type %s is used up", api.Plural(l.Nodes, "VM"), l.Type)
+	}
+	return api.InsufficientCapacity, fmt.Sprintf("the capacity of %s of type %s in %s is used up", api.Plural(l.Nodes, "VM"), l.Type, l.Scope)
+}
+
+// charge records that n more of a pool's VMs run, or fewer if n is negative.
+func (w *World) charge(p *pool, n int) {
+	l := w.ledger()
+	for _, account := range p.accounts() {
+		running, _ := l.Running.get(account)
+		if l.Running.clear(account); running+n > 0 {
+			l.Running.set(account, running+n)
+		}
+	}
+	if n < 0 {
+		w.wakeWaiting(p.Type)
+	}
+}
+
+func (w *World) setWaiting(p *pool, waiting bool) {
+	l := w.ledger()
+	l.Waiting = slices.DeleteFunc(l.Waiting, func(o waitingPool) bool { return o.ID == p.ID })
+	if waiting {
+		i, _ := slices.BinarySearchFunc(l.Waiting, p.ID, func(o waitingPool, id string) int { return cmp.Compare(o.ID, id) })
+		l.Waiting = slices.Insert(l.Waiting, i, waitingPool{p.ID, p.Type})
+	}
+}
+
+// wakeWaiting lets each waiting pool make the next of its periodic attempts.
+func (w *World) wakeWaiting(instanceType string) {
+	for _, waiting := range slices.Clone(w.ledger().Waiting) {
+		if waiting.Type == instanceType {
+			p := must[pool](w, kindPool, waiting.ID)
+			p.Refused.RetryAt = nextTick(p.Refused.Tried, w.Now(), w.duration(retryInterval))
+			w.setWaiting(p, false)
+			w.wake(kindPool, p.ID)
+		}
+	}
+}
+
+// Limits lists the limits that are set.
+func (w *World) Limits() []api.Limit { return append([]api.Limit{}, w.ledger().Limits...) }
+
+// Limit reads one limit.
+func (w *World) Limit(k api.LimitKey) (api.Limit, error) {
+	k, err := resolveLimit(k)
+	if err != nil {
+		return api.Limit{}, err
+	}
+	nodes, ok := w.ledger().Limits.get(k)
+	if !ok {
+		return api.Limit{}, api.NotFound("no %s is set for %s", k.Kind, k.Type)
+	}
+	return api.Limit{LimitKey: k, Nodes: nodes}, nil
+}
+
+// SetLimit sets a capacity or quota. VMs that already run beyond it stay.
+func (w *World) SetLimit(limit api.Limit) error {
+	k, err := resolveLimit(limit.LimitKey)
+	if err != nil {
+		return err
+	}
+	if limit.Nodes < 0 {
+		return api.Invalid("%s must be 0 or more nodes, not %d", k.Kind, limit.Nodes)
+	}
+	w.ledger().Limits.set(k, limit.Nodes)
+	w.log("", k.Type, "LimitSet", fmt.Sprintf("%s is %s in %s", k.Kind, api.Plural(limit.Nodes, "VM"), k.Where()))
+	w.wakeWaiting(k.Type)
+	return nil
+}
+
+// ClearLimit makes a capacity or quota unlimited again.
+func (w *World) ClearLimit(k api.LimitKey) error {
+	k, err := resolveLimit(k)
+	if _, ok := w.ledger().Limits.get(k); ok {
+		w.ledger().Limits.clear(k)
+		w.log("", k.Type, "LimitCleared", fmt.Sprintf("%s is no longer set in %s", k.Kind, k.Where()))
+		w.wakeWaiting(k.Type)
+	}
+	return err
+}
+
+func resolveLimit(k api.LimitKey) (api.LimitKey, error) {
+	if k.Kind == api.Quota && k.Scope != "" {
+		k.Scope = ProjectID(k.Scope)
+	}
+	_, err := api.FindType(Types(), k.Type)
+	return k, cmp.Or(invalid(api.OneOf("limit", string(k.Kind), string(api.Capacity), string(api.Quota))), err)
+}

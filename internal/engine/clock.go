@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// maxSettle bounds Settle in a world that never comes to rest.
+const maxSettle = 30 * 24 * time.Hour
+
+// stepOrder ranks what is due at one instant: pods react to nodes, so they go last.
+var stepOrder = []string{kindCluster, kindPool, kindKubernetes}
+
+// appointment is the next time that a cluster, a pool or a cluster's Kubernetes needs a step.
+// Each has at most one, and none while it is at rest, so idle time costs nothing.
+type appointment struct {
+	Kind string `json:"kind"`
+	ID   string `json:"id"`
+	api.Due
+}
+
+// agenda is sorted by compareAppointments.
+type agenda []appointment
+
+func compareAppointments(a, b appointment) int {
+	return cmp.Or(a.At.Compare(b.At), slices.Index(stepOrder, a.Kind)-slices.Index(stepOrder, b.Kind), cmp.Compare(a.ID, b.ID))
+}
+
+func (w *World) agenda() *agenda { return singleton(w, kindAgenda, agenda{}) }
+
+// book replaces an object's appointment. A zero time leaves it none.
+func (w *World) book(kind, id string, due api.Due) {
+	a := w.agenda()
+	*a = slices.DeleteFunc(*a, func(e appointment) bool { return e.Kind == kind && e.ID == id })
+	if !due.At.IsZero() {
+		next := appointment{kind, id, due}
+		i, _ := slices.BinarySearchFunc(*a, next, compareAppointments)
+		*a = slices.Insert(*a, i, next)
+	}
+}
+
+// wake gives an object a step at this instant.
+func (w *World) wake(kind, id string) { w.book(kind, id, api.Due{At: w.Now()}) }
+
+// runDue steps whatever is due until nothing is. A step books only later times for
+// itself, and wakes another object only after changing something that concerns it.
+func (w *World) runDue() {
+	for a := w.agenda(); len(*a) > 0 && w.reached((*a)[0].At); {
+		next := (*a)[0]
+		*a = (*a)[1:]
+		switch next.Kind {
+		case kindCluster:
+			w.stepCluster(must[cluster](w, kindCluster, next.ID))
+		case kindPool:
+			w.stepPool(must[pool](w, kindPool, next.ID))
+		case kindKubernetes:
+			w.stepKubernetes(must[kubernetes](w, kindKubernetes, next.ID))
+		}
+	}
+}
+
+// skip moves the clock to the next appointment, or to limit if that comes first.
+func (w *World) skip(limit time.Time) {
+	w.runDue()
+	w.root.Now = limit
+	if a := *w.agenda(); len(a) > 0 && a[0].At.Before(limit) {
+		w.root.Now = a[0].At
+	}
+	w.runDue()
+}
+
+// Advance lets d pass.
+func (w *World) Advance(d time.Duration) {
+	for until := w.Now().Add(d); w.Now().Before(until); {
+		w.skip(until)
+	}
+}
+
+// Wait skips to the next event for a client that waits.
+func (w *World) Wait(req api.Wait) (api.Waited, error) {
+	if req.Seconds < 0 {
+		return api.Waited{}, api.Invalid("cannot wait for %d seconds", req.Seconds)
+	}
+	from := w.Now()
+	if !from.After(req.Since) {
+		w.skip(from.Add(time.Duration(min(req.Seconds, int64(api.MaxDuration/time.Second))) * time.Second))
+	}
+	return api.Waited{Seconds: int64(w.Now().Sub(from) / time.Second)}, nil
+}
+
+// Settle passes time until only endless retries are left.
+func (w *World) Settle() {
+	w.runDue()
+	ends := func(a appointment) bool { return !a.Endless }
+	for limit := w.Now().Add(maxSettle); slices.ContainsFunc(*w.agenda(), ends) && w.Now().Before(limit); {
+		w.skip(limit)
+	}
+}
+
+// deadlines collects an object's future deadlines into its appointment.
+type deadlines struct {
+	now time.Time
+	due api.Due
+}
+
+func (w *World) deadlines(subject string) *deadlines {
+	return &deadlines{now: w.Now(), due: api.Due{Subject: subject, Endless: true}}
+}
+
+func (d *deadlines) add(at time.Time, what string, endless bool) {
+	if !at.After(d.now) {
+		return
+	}
+	d.due.Endless = d.due.Endless && endless
+	if d.due.At.IsZero() || at.Before(d.due.At) {
+		d.due.At, d.due.What = at, what
+	}
+}
+
+// nextTick returns the first instant after now of a timer that has fired each interval since start.
+func nextTick(start, now time.Time, interval time.Duration) time.Time {
+	return now.Add(interval - time.Duration((now.Unix()-start.Unix())%int64(interval/time.Second))*time.Second)
+}

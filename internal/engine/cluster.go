@@ -1,0 +1,295 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+const (
+	maxClusterNodes = 5000
+
+	defaultClusterCIDR = "10.234.0.0/17"
+	defaultServiceCIDR = "10.233.0.0/18"
+	defaultNodeMask    = 24
+	standInLocation    = "us-east1-a"
+)
+
+type cluster struct {
+	api.Ref
+	// Spec.Version has all its parts, however the request spelled it.
+	Spec       api.ClusterSpec `json:"spec"`
+	ProjectID  string          `json:"project_id"`
+	SubnetID   string          `json:"subnet_id"`
+	AddOns     []string        `json:"add_ons,omitempty"`
+	Generation int             `json:"generation"`
+	// StandIn marks a cluster that exists only because something named its foreign ID.
+	StandIn bool      `json:"stand_in,omitempty"`
+	Created time.Time `json:"created"`
+	Updated time.Time `json:"updated"`
+	// Pools is sorted by name.
+	Pools []poolRef `json:"pools,omitempty"`
+	Task  *task     `json:"task,omitempty"`
+	// DeleteFailed keeps the cluster in STATE_DELETING between attempts.
+	DeleteFailed bool `json:"delete_failed,omitempty"`
+}
+
+// poolRef repeats what must be known of a pool without loading its VMs.
+type poolRef struct {
+	api.Ref
+	ProjectID string `json:"project_id"`
+	Count     int    `json:"count"`
+	// Uses lists the IDs of its subnet and partition.
+	Uses []string `json:"uses"`
+}
+
+func (c *cluster) state() api.State {
+	switch {
+	case c.Task != nil:
+		return c.Task.state()
+	case c.DeleteFailed:
+		return api.StateDeleting
+	default:
+		return api.StateRunning
+	}
+}
+
+func (c *cluster) version() api.Version {
+	v, _ := api.ParseClusterVersion(c.Spec.Version) // checked when the cluster was created
+	return v
+}
+
+// room is how many more nodes the cluster's pools may ask for.
+func (c *cluster) room() int {
+	room := maxClusterNodes
+	for _, p := range c.Pools {
+		room -= p.Count
+	}
+	return room
+}
+
+func (c *cluster) wire() api.Cluster {
+	out := api.Cluster{
+		Ref: c.Ref, ClusterSpec: c.Spec, ProjectID: c.ProjectID, State: c.state(), Generation: c.Generation,
+		SubnetID: c.SubnetID, AddOns: append([]string{}, c.AddOns...), NodePools: []string{},
+		DNSName: c.ID[:8] + ".cmk.invalid", Configuration: "ha", KubeloginArgs: map[string]string{},
+		CreatedAt: api.Timestamp(c.Created), UpdatedAt: api.Timestamp(c.Updated),
+	}
+	if c.Generation == 2 {
+		out.Version = c.version().Plain().String()
+	}
+	for _, p := range c.Pools {
+		out.NodePools = append(out.NodePools, p.ID)
+	}
+	return out
+}
+
+// clusters lists every cluster by name.
+func (w *World) clusters() []*cluster {
+	list := all[cluster](w, kindCluster)
+	slices.SortStableFunc(list, func(a, b *cluster) int { return cmp.Compare(a.Name, b.Name) })
+	return list
+}
+
+// ownCluster finds a cluster that the simulator created. A stand-in is not one: its ID may be a real cluster's.
+func (w *World) ownCluster(project, id string) (*cluster, error) {
+	c := find[cluster](w, kindCluster, id)
+	if c == nil || c.StandIn || c.ProjectID != project {
+		return nil, missing("cluster", id)
+	}
+	return c, nil
+}
+
+// clusterNamed finds a cluster of any project for the simulator's controls.
+func (w *World) clusterNamed(target string) (*cluster, error) {
+	if c := find[cluster](w, kindCluster, strings.ToLower(target)); c != nil {
+		return c, nil
+	}
+	return api.Pick("cluster", target, w.clusters())
+}
+
+// Cluster reads one cluster.
+func (w *World) Cluster(project, id string) (api.Cluster, error) {
+	c, err := w.ownCluster(project, id)
+	if err != nil {
+		return api.Cluster{}, err
+	}
+	return c.wire(), nil
+}
+
+// AnyCluster reads a cluster of any project, or a stand-in, by name or ID.
+func (w *World) AnyCluster(target string) (api.Cluster, error) {
+	c, err := w.clusterNamed(target)
+	if err != nil {
+		return api.Cluster{}, err
+	}
+	return c.wire(), nil
+}
+
+// Clusters lists a project's clusters.
+func (w *World) Clusters(project string) []api.Cluster {
+	list := []api.Cluster{}
+	for _, c := range w.clusters() {
+		if c.ProjectID == project {
+			list = append(list, c.wire())
+		}
+	}
+	return list
+}
+
+// CreateCluster starts a new cluster.
+func (w *World) CreateCluster(project string, req api.ClusterPost) (api.Accepted, error) {
+	version, err := api.ParseClusterVersion(req.Version)
+	if err := cmp.Or(api.CheckName(req.Name), err); err != nil {
+		return api.Accepted{}, invalid(err)
+	}
+	req.Version = complete(version).String()
+	c := w.newCluster(project, req)
+	if err := cmp.Or(checkClusterSpec(c.Spec), w.checkSubnet(project, c.SubnetID, c.Spec.Location)); err != nil {
+		return api.Accepted{}, invalid(err)
+	}
+	if slices.ContainsFunc(w.Clusters(project), func(o api.Cluster) bool { return o.Name == c.Name }) {
+		return api.Accepted{}, api.Conflict("a cluster named %q already exists in this project", c.Name)
+	}
+	c.ID = w.issueID(kindCluster, project, c.Name)
+	insert(w, kindCluster, c.ID, c)
+	w.log(c.ID, c.Name, "ClusterCreating", fmt.Sprintf("asked for a CMK v%d cluster in %s", c.Generation, c.Spec.Location))
+	return w.startClusterTask(c, verbCreate, clusterCreateTime)
+}
+
+func (w *World) newCluster(project string, req api.ClusterPost) *cluster {
+	c := &cluster{
+		Ref: api.Ref{Name: req.Name}, Spec: req.ClusterSpec, ProjectID: project, AddOns: req.AddOns, Generation: 2,
+		SubnetID: cmp.Or(req.SubnetID, deriveID("default subnet", project, req.Location)), Created: w.Now(), Updated: w.Now(),
+	}
+	c.Spec.ClusterCIDR = cmp.Or(req.ClusterCIDR, defaultClusterCIDR)
+	c.Spec.ServiceCIDR = cmp.Or(req.ServiceCIDR, defaultServiceCIDR)
+	c.Spec.NodeCIDRMaskSize = cmp.Or(req.NodeCIDRMaskSize, defaultNodeMask)
+	if w.value(generation) == "1" {
+		c.Generation = 1
+	}
+	return c
+}
+
+func checkClusterSpec(spec api.ClusterSpec) error {
+	if strings.TrimSpace(spec.Location) == "" {
+		return api.Invalid("a cluster needs a location, such as %s", standInLocation)
+	}
+	_, podErr := api.ParseCIDR(spec.ClusterCIDR)
+	_, serviceErr := api.ParseCIDR(spec.ServiceCIDR)
+	return cmp.Or(podErr, serviceErr)
+}
+
+// clusterOrStandIn finds the cluster that a new pool or workload names, and makes a stand-in for a foreign UUID.
+func (w *World) clusterOrStandIn(project, id string) (*cluster, error) {
+	id = strings.ToLower(id)
+	c := find[cluster](w, kindCluster, id)
+	switch {
+	case c != nil:
+		return c, nil
+	case isOwnID(id):
+		return nil, missing("cluster", id)
+	case !isUUID(id):
+		return nil, api.Invalid("cluster ID %q is not a UUID", id)
+	}
+	c = w.newCluster(project, api.ClusterPost{
+		Name:        "stand-in-" + id[:8],
+		ClusterSpec: api.ClusterSpec{Location: standInLocation, Version: clusterVersions[0].String()},
+	})
+	c.ID, c.StandIn = id, true
+	insert(w, kindCluster, id, c)
+	w.log(id, c.Name, "StandInCreated", "the simulator did not issue this cluster ID, so an empty cluster stands in for it")
+	return c, nil
+}
+
+// dropUnusedStandIn removes a stand-in that holds nothing, since nobody can delete one.
+func (w *World) dropUnusedStandIn(c *cluster) {
+	if k := w.kubernetes(c.ID); c.StandIn && len(c.Pools) == 0 && (k == nil || k.Objects.Idle()) {
+		w.removeCluster(c)
+	}
+}
+
+// UpdateCluster changes the control plane's flags.
+func (w *World) UpdateCluster(project, id string, patch api.ExtraArgs) (api.Accepted, error) {
+	c, err := w.ownCluster(project, id)
+	if err != nil {
+		return api.Accepted{}, err
+	}
+	if c.state() != api.StateRunning {
+		return api.Accepted{}, api.Conflict("cluster %q is in %s and cannot be updated now", c.Name, c.state())
+	}
+	accepted, err := w.startClusterTask(c, verbUpdate, briefOperationTime)
+	if c.Task.Failure == "" {
+		set := func(held *map[string]string, sent map[string]string) {
+			if sent != nil {
+				*held = sent
+			}
+		}
+		set(&c.Spec.APIServer, patch.APIServer)
+		set(&c.Spec.Scheduler, patch.Scheduler)
+		set(&c.Spec.ControllerManager, patch.ControllerManager)
+		c.Updated = w.Now()
+	}
+	return accepted, err
+}
+
+// DeleteCluster deletes a cluster that has no pools.
+func (w *World) DeleteCluster(project, id string) (api.Accepted, error) {
+	c, err := w.ownCluster(project, id)
+	switch {
+	case err != nil:
+		return api.Accepted{}, err
+	case len(c.Pools) > 0:
+		var names []string
+		for _, p := range c.Pools {
+			names = append(names, p.Name)
+		}
+		return api.Accepted{}, api.Conflict("cluster %q still has node pools; delete them first: %s", c.Name, strings.Join(names, ", "))
+	case c.state().Busy():
+		return api.Accepted{}, api.Conflict("cluster %q is in %s and cannot be deleted now", c.Name, c.state())
+	case c.Task != nil:
+		return w.accepted(c.Task.OperationID)
+	}
+	return w.startClusterTask(c, verbDelete, briefOperationTime)
+}
+
+func (w *World) startClusterTask(c *cluster, v verb, d time.Duration) (api.Accepted, error) {
+	c.Task = new(w.startTask(c.ProjectID, Clusters, c.ID, v, d))
+	w.wake(kindCluster, c.ID)
+	return w.accepted(c.Task.OperationID)
+}
+
+func (w *World) stepCluster(c *cluster) {
+	t := c.Task
+	if t == nil {
+		return
+	}
+	if !w.mayEnd(t) {
+		d := w.deadlines(c.Name)
+		t.addDeadlines(d)
+		w.book(kindCluster, c.ID, d.due)
+		return
+	}
+	c.Task, c.DeleteFailed = nil, t.Verb == verbDelete && t.Failure != ""
+	endOperation(w, t.OperationID, t.Failure, c.wire())
+	switch {
+	case t.Failure != "":
+		w.log(c.ID, c.Name, "OperationFailed", t.Failure)
+	case t.Verb == verbDelete:
+		w.removeCluster(c)
+	default:
+		w.log(c.ID, c.Name, "ClusterRunning", "its "+strings.ToLower(string(t.Verb))+" has finished")
+	}
+}
+
+func (w *World) removeCluster(c *cluster) {
+	for _, kind := range []string{kindCluster, kindKubernetes} {
+		w.remove(kind, c.ID)
+		w.book(kind, c.ID, api.Due{})
+	}
+	w.log(c.ID, c.Name, "ClusterDeleted", "the cluster is gone")
+}

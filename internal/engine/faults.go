@@ -1,0 +1,152 @@
+package engine
+
+import (
+	"slices"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// FaultKind names a kind of fault.
+type FaultKind string
+
+var faultKinds []api.Kind
+
+func defineFault(name, description string) FaultKind {
+	faultKinds = append(faultKinds, api.Kind{Name: name, Description: description})
+	return FaultKind(name)
+}
+
+// A new fault is a line here, and a call of Strikes where it bites.
+var (
+	joinFailure           = defineFault("join_failure", "A new VM never joins, and is deleted after 20 minutes.")
+	deleteFailure         = defineFault("delete_failure", "Deleting a pool fails, and leaves it in STATE_DELETING.")
+	operationFailure      = defineFault("operation_failure", "An operation on a pool or cluster fails. A create still leaves the object; an update is not applied.")
+	operationHang         = defineFault("operation_hang", "An operation on a pool or cluster does not end until the fault is removed or, if the fault is counted, for 90 minutes.")
+	APIError              = defineFault("api_error", "A request gets 503 and is not applied.")
+	RateLimit             = defineFault("rate_limit", "A request gets 429 and is not applied.")
+	LostResponse          = defineFault("lost_response", "A write is applied, and its answer is lost.")
+	gpuLeak               = defineFault("gpu_leak", "When several GPU pods of a node end at once, the kubelet keeps the GPUs of all but the first.")
+	templateWithoutLabels = defineFault("template_without_labels", "The autoscaler's picture of a pool with no nodes lacks the pool's labels. Cannot be counted.")
+)
+
+const maxFaults = 1000
+
+// armed finds the first fault of a kind that can still strike a pool. With no pool, only faults that name none count.
+func (w *World) armed(kind FaultKind, poolID string) *api.Fault {
+	for _, f := range w.root.Faults {
+		if f.Kind == string(kind) && (f.NodePoolID == "" || f.NodePoolID == poolID) && (f.Times == 0 || f.Struck < f.Times) {
+			return f
+		}
+	}
+	return nil
+}
+
+// Strikes reports whether a fault strikes now, and counts it.
+func (w *World) Strikes(kind FaultKind, poolID string) bool { return w.strike(kind, poolID) != nil }
+
+func (w *World) strike(kind FaultKind, poolID string) *api.Fault {
+	f := w.armed(kind, poolID)
+	if f != nil {
+		f.Struck++
+	}
+	return f
+}
+
+// standing reports whether a fault will strike every time.
+func (w *World) standing(kind FaultKind, poolID string) bool {
+	f := w.armed(kind, poolID)
+	return f != nil && f.Times == 0
+}
+
+// Faults lists the faults, the used-up ones too: they stay until they are removed.
+func (w *World) Faults() []api.Fault {
+	list := []api.Fault{}
+	for _, f := range w.root.Faults {
+		list = append(list, *f)
+	}
+	return list
+}
+
+func parseFaultKind(text string) (string, error) {
+	names := api.KindNames(faultKinds)
+	if !slices.Contains(names, canonicalKind(text)) {
+		return "", api.Invalid("%s", api.Unknown("fault", text, names))
+	}
+	return canonicalKind(text), nil
+}
+
+// AddFault arms a fault.
+func (w *World) AddFault(req api.Fault) (api.Fault, error) {
+	kind, err := parseFaultKind(req.Kind)
+	switch {
+	case err != nil:
+		return api.Fault{}, err
+	case req.Times < 0:
+		return api.Fault{}, api.Invalid("times must be at least 1, not %d", req.Times)
+	case req.Times > 0 && kind == string(templateWithoutLabels):
+		return api.Fault{}, api.Invalid("%s is a condition that holds until it is removed, so it takes no times", kind)
+	case len(w.root.Faults) >= maxFaults:
+		return api.Fault{}, api.Invalid("a world holds at most %d faults; clear some", maxFaults)
+	}
+	f, clusterID, scope := &api.Fault{Kind: kind, Times: req.Times}, "", "everywhere"
+	if req.NodePoolID != "" {
+		p, err := w.poolNamed(req.NodePoolID, "")
+		if err != nil {
+			return api.Fault{}, err
+		}
+		f.NodePoolID, clusterID, scope = p.ID, p.ClusterID, "for pool "+p.Name
+	}
+	f.ID = w.issueID("fault", f.NodePoolID, kind)
+	w.root.Faults = append(w.root.Faults, f)
+	w.log(clusterID, kind, "FaultAdded", "armed "+scope)
+	w.faultChanged(f)
+	return *f, nil
+}
+
+// RemoveFault disarms one fault.
+func (w *World) RemoveFault(id string) error {
+	if w.removeFaults(func(f *api.Fault) bool { return f.ID == id }) == 0 {
+		return missing("fault", id)
+	}
+	return nil
+}
+
+// ClearFaults disarms every fault of a kind, or all of them.
+func (w *World) ClearFaults(kind string) (err error) {
+	if kind != "" {
+		if kind, err = parseFaultKind(kind); err != nil {
+			return err
+		}
+	}
+	w.removeFaults(func(f *api.Fault) bool { return kind == "" || f.Kind == kind })
+	return nil
+}
+
+func (w *World) removeFaults(match func(*api.Fault) bool) (removed int) {
+	for _, f := range slices.Clone(w.root.Faults) {
+		if match(f) {
+			w.root.Faults = slices.DeleteFunc(w.root.Faults, func(o *api.Fault) bool { return o == f })
+			w.log("", f.Kind, "FaultRemoved", "disarmed")
+			w.faultChanged(f)
+			removed++
+		}
+	}
+	return removed
+}
+
+// faultChanged wakes whatever may be waiting on a fault rather than on the clock.
+func (w *World) faultChanged(f *api.Fault) {
+	for _, c := range w.clusters() {
+		switch FaultKind(f.Kind) {
+		case templateWithoutLabels:
+			w.wakeKubernetes(c.ID)
+		case operationHang, joinFailure:
+			w.wake(kindCluster, c.ID)
+			for _, ref := range c.Pools {
+				if f.NodePoolID == "" || f.NodePoolID == ref.ID {
+					w.wake(kindPool, ref.ID)
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+	"time"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+const (
+	// keptOperations is how many finished operations can still be read. Older ones have expired.
+	keptOperations = 1000
+	// countedHang outlasts a client's default timeout, and ends within a second one.
+	countedHang = 90 * time.Minute
+)
+
+// Collection names the part of the API under which an operation is found.
+type Collection string
+
+const (
+	Clusters      Collection = "kubernetes/clusters"
+	NodePools     Collection = "kubernetes/nodepools"
+	VMs           Collection = "compute/vms/instances"
+	Networks      Collection = "networking/vpc-networks"
+	Subnets       Collection = "networking/vpc-subnets"
+	FirewallRules Collection = "networking/vpc-firewall-rules"
+	Partitions    Collection = "networking/ib-partitions"
+)
+
+type verb string
+
+const (
+	verbCreate verb = "CREATE"
+	verbUpdate verb = "UPDATE"
+	verbRotate verb = "ROTATE"
+	verbDelete verb = "DELETE"
+)
+
+type operation struct {
+	api.Operation
+	ProjectID  string     `json:"project_id"`
+	Collection Collection `json:"collection"`
+}
+
+// task is the operation that a pool or cluster is busy with.
+type task struct {
+	OperationID string `json:"operation_id"`
+	Verb        verb   `json:"verb"`
+	// NotBefore is the earliest that the task ends.
+	NotBefore time.Time `json:"not_before,omitzero"`
+	// HeldBy is the fault that keeps the task from ending, for as long as it stands.
+	HeldBy string `json:"held_by,omitempty"`
+	// HeldUntil is when the hold of a counted fault runs out.
+	HeldUntil time.Time `json:"held_until,omitzero"`
+	// Failure is set if the task is to fail.
+	Failure string `json:"failure,omitempty"`
+}
+
+func (t *task) state() api.State {
+	return map[verb]api.State{verbCreate: api.StateProvisioning, verbUpdate: api.StateUpdating, verbRotate: api.StateRotating, verbDelete: api.StateDeleting}[t.Verb]
+}
+
+func (w *World) startOperation(project string, collection Collection, objectID string, v verb) string {
+	id := w.issueID(kindOperation, objectID, "")
+	insert(w, kindOperation, id, &operation{ProjectID: project, Collection: collection, Operation: api.Operation{
+		ID: id, State: api.OperationInProgress, StartedAt: api.Timestamp(w.Now()),
+		Metadata: api.OperationMetadata{ID: objectID, Name: string(v)},
+	}})
+	return id
+}
+
+// startTask opens an operation that takes at least d, and lets faults at it.
+func (w *World) startTask(project string, collection Collection, objectID string, v verb, d time.Duration) task {
+	t := task{OperationID: w.startOperation(project, collection, objectID, v), Verb: v, NotBefore: w.Now().Add(d)}
+	if w.Strikes(operationFailure, objectID) {
+		t.Failure = "the operation failed (fault operation_failure)"
+	}
+	if f := w.strike(operationHang, objectID); f != nil {
+		t.HeldBy = f.ID
+		if f.Times > 0 {
+			t.HeldUntil = w.Now().Add(countedHang)
+		}
+	}
+	return t
+}
+
+// mayEnd reports whether time and faults let a task end.
+func (w *World) mayEnd(t *task) bool {
+	held := slices.ContainsFunc(w.root.Faults, func(f *api.Fault) bool { return f.ID == t.HeldBy }) && !w.reached(t.HeldUntil)
+	return w.reached(t.NotBefore) && !held
+}
+
+func (t *task) addDeadlines(d *deadlines) {
+	d.add(t.NotBefore, "leaves "+string(t.state()), false)
+	d.add(t.HeldUntil, "its operation stops hanging", false)
+}
+
+// endOperation records a failure if there is one, and otherwise the result.
+func endOperation[T any](w *World, id, failure string, result T) {
+	op := must[operation](w, kindOperation, id)
+	op.State, op.CompletedAt = api.OperationSucceeded, api.Timestamp(w.Now())
+	op.Result, _ = json.Marshal(result) // wire types always encode
+	if failure != "" {
+		op.State = api.OperationFailed
+		op.Result, _ = json.Marshal(api.Error{Code: string(api.InternalError), Message: failure})
+	}
+
+	// The history is a ring of records, so that an operation costs the same however many there were.
+	ended := singleton(w, kindHistory, 0)
+	slot := findOr(w, kindHistory, strconv.Itoa(*ended%keptOperations), "")
+	if *slot != "" {
+		w.remove(kindOperation, *slot)
+	}
+	*slot = id
+	*ended++
+}
+
+// accepted lets a write take effect, and answers with its operation.
+func (w *World) accepted(operationID string) (api.Accepted, error) {
+	w.runDue()
+	return api.Accepted{Operation: &must[operation](w, kindOperation, operationID).Operation}, nil
+}
+
+// done answers a write that takes no time.
+func done[T any](w *World, project string, collection Collection, objectID string, v verb, result T) (api.Accepted, error) {
+	id := w.startOperation(project, collection, objectID, v)
+	endOperation(w, id, "", result)
+	return w.accepted(id)
+}
+
+// Operation reads one operation. Like Crusoe, it does not tell an expired one from one that never was.
+func (w *World) Operation(project string, collection Collection, id string) (api.Operation, error) {
+	op := find[operation](w, kindOperation, id)
+	if op == nil || op.ProjectID != project || op.Collection != collection {
+		return api.Operation{}, api.Forbidden("operation %s has expired or does not exist", id)
+	}
+	return op.Operation, nil
+}
+
+// OperationObject returns the ID of the object that an operation is about, or "".
+func (w *World) OperationObject(id string) string {
+	if op := find[operation](w, kindOperation, id); op != nil {
+		return op.Metadata.ID
+	}
+	return ""
+}
+
+// Operations lists the operations of a collection that have not expired.
+func (w *World) Operations(project string, collection Collection) []api.Operation {
+	list := []api.Operation{}
+	for _, op := range all[operation](w, kindOperation) {
+		if op.ProjectID == project && op.Collection == collection {
+			list = append(list, op.Operation)
+		}
+	}
+	return list
+}

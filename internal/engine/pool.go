@@ -1,0 +1,267 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/kube"
+)
+
+type pool struct {
+	api.Ref
+	ProjectID      string    `json:"project_id"`
+	ClusterID      string    `json:"cluster_id"`
+	Generation     int       `json:"generation"`
+	Location       string    `json:"location"`
+	Type           string    `json:"type"`
+	SubnetID       string    `json:"subnet_id"`
+	PartitionID    string    `json:"partition_id,omitempty"`
+	NVLinkDomainID string    `json:"nvlink_domain_id,omitempty"`
+	PublicIPType   string    `json:"public_ip_type"`
+	Created        time.Time `json:"created"`
+	Updated        time.Time `json:"updated"`
+
+	// Count is set through setCount, which keeps the cluster's copy in step.
+	Count       int              `json:"count"`
+	Template    template         `json:"template"`
+	Consent     api.ConsentMode  `json:"consent"`
+	ScaleDown   bool             `json:"scale_down,omitempty"`
+	Autoscaling *api.Autoscaling `json:"autoscaling,omitempty"`
+
+	// VMs is sorted by age, oldest first.
+	VMs []*vm `json:"vms,omitempty"`
+	// LastVM is the number of the latest VM. Numbers are never reused.
+	LastVM int `json:"last_vm,omitempty"`
+	// Orphans are Nodes that have outlived their VM.
+	Orphans []orphan `json:"orphans,omitempty"`
+
+	// Refused is set while VMs are missing because a limit refused them.
+	Refused *refusal `json:"refused,omitempty"`
+	// JoinFailed is when a VM first missed the join limit. It is cleared once Count nodes have joined.
+	JoinFailed time.Time `json:"join_failed,omitzero"`
+
+	Task *poolTask `json:"task,omitempty"`
+	// Deleting stays set when a delete fails.
+	Deleting bool `json:"deleting,omitempty"`
+}
+
+// template is what a new VM is made from.
+type template struct {
+	Version          string            `json:"version"`
+	EphemeralStorage bool              `json:"ephemeral_storage,omitempty"`
+	SSHKey           string            `json:"ssh_key,omitempty"`
+	Labels           map[string]string `json:"labels,omitempty"`
+	Taints           []api.Taint       `json:"taints,omitempty"`
+}
+
+type refusal struct {
+	Code    api.IssueCode `json:"code"`
+	Message string        `json:"message"`
+	Since   time.Time     `json:"since"`
+	Tried   time.Time     `json:"tried"`
+	// RetryAt is zero while the pool is on the ledger's waiting list.
+	RetryAt time.Time `json:"retry_at,omitzero"`
+}
+
+type orphan struct {
+	Node  *kube.Node `json:"node"`
+	Until time.Time  `json:"until"`
+}
+
+// poolTask ends when the VMs that it asked for have joined or failed, and no node is draining.
+type poolTask struct {
+	task
+	// AfterVM is the pool's LastVM when the task began.
+	AfterVM int `json:"after_vm"`
+	// UpToVM is the last VM that the task waits for. Retries come after it.
+	UpToVM  int    `json:"up_to_vm"`
+	Warning string `json:"warning,omitempty"`
+	// Batch is how many nodes a rotation replaces at a time, and Keep how many must have joined before each batch.
+	Batch int `json:"batch,omitempty"`
+	Keep  int `json:"keep,omitempty"`
+}
+
+func (p *pool) v2() bool { return p.Generation == 2 }
+
+// short reports whether an attempt to add nodes failed, and they are still missing.
+func (p *pool) short() bool { return p.Refused != nil || !p.JoinFailed.IsZero() }
+
+func (p *pool) state() api.State {
+	switch {
+	case p.Task != nil:
+		return p.Task.state()
+	case p.Deleting:
+		return api.StateDeleting
+	case p.short() && p.v2():
+		return api.StateRunningWithError
+	case p.short():
+		return api.StateUnhealthy
+	default:
+		return api.StateRunning
+	}
+}
+
+func (p *pool) instanceType() api.InstanceType {
+	t, _ := api.FindType(Types(), p.Type) // checked when the pool was created
+	return t
+}
+
+// where returns the VMs that match, oldest first.
+func (p *pool) where(match func(*vm) bool) []*vm {
+	var vms []*vm
+	for _, v := range p.VMs {
+		if match(v) {
+			vms = append(vms, v)
+		}
+	}
+	return vms
+}
+
+func (p *pool) count(match func(*vm) bool) int { return len(p.where(match)) }
+
+// configuration fingerprints what reaches only new nodes. On CMK v1 that is everything.
+func (p *pool) configuration() string {
+	t := p.Template
+	if p.v2() {
+		t.Labels, t.Taints = nil, nil
+	}
+	return deriveID(fmt.Sprintf("%q %t %q %q %q", t.Version, t.EphemeralStorage, t.SSHKey, t.Labels, api.SortedTaints(t.Taints)))[:8]
+}
+
+// outdated returns the running VMs that were made from an earlier configuration.
+func (p *pool) outdated() []*vm {
+	latest := p.configuration()
+	return p.where(func(v *vm) bool { return !v.Stopped && v.Configuration != latest })
+}
+
+// labels are those that the pool puts on its nodes: the platform's and the requested ones.
+func (p *pool) labels() map[string]string {
+	class, _, _ := strings.Cut(p.Type, ".")
+	labels := map[string]string{api.LabelPoolName: p.Name, api.LabelPoolID: p.ID, api.LabelProjectID: p.ProjectID, api.LabelInstanceClass: class}
+	if gpu := p.instanceType().GPUType; gpu != "" {
+		labels[api.LabelAccelerator] = gpu
+	}
+	maps.Copy(labels, p.Template.Labels)
+	return labels
+}
+
+func (p *pool) issues() []api.Issue {
+	var issues []api.Issue
+	add := func(code api.IssueCode, since time.Time, affected int, ids []string, message string) {
+		issues = append(issues, api.Issue{Code: code, Message: message, Since: api.Timestamp(since), AffectedCount: affected, AffectedNodeIDs: ids})
+	}
+	if r := p.Refused; r != nil {
+		n := p.Count - p.count((*vm).counts)
+		add(r.Code, r.Since, n, []string{}, fmt.Sprintf("%s could not be created: %s", api.Plural(n, "VM"), r.Message))
+	}
+	if !p.JoinFailed.IsZero() {
+		n := p.Count - p.count((*vm).serves)
+		add(api.InternalError, p.JoinFailed, n, []string{}, fmt.Sprintf("%s missing: a VM was not Ready within %s and was deleted", api.Plural(n, "node"), api.FormatDuration(joinLimit)))
+	}
+	if down := p.where((*vm).notReady); len(down) > 0 {
+		first := slices.MinFunc(down, func(a, b *vm) int { return a.Node.Since.Compare(b.Node.Since) })
+		add(api.NodeNotReady, first.Node.Since, len(down), vmIDs(down), "NotReady: "+nameSome(down))
+	}
+	return issues
+}
+
+func (p *pool) wire() api.NodePool {
+	out := api.NodePool{
+		Ref: p.Ref, ProjectID: p.ProjectID, ClusterID: p.ClusterID, Type: p.Type, Version: p.Template.Version,
+		State: p.state(), Count: p.Count, InstanceIDs: vmIDs(p.VMs), NodeLabels: p.labels(),
+		NodeTaints: append([]api.Taint{}, p.Template.Taints...), EphemeralStorage: p.Template.EphemeralStorage,
+		SubnetID: p.SubnetID, PublicIPType: p.PublicIPType, NVLinkDomainID: p.NVLinkDomainID,
+		SSHPublicKey: p.Template.SSHKey, PartitionID: p.PartitionID,
+		CreatedAt: api.Timestamp(p.Created), UpdatedAt: api.Timestamp(p.Updated),
+	}
+	latest := p.configuration()
+	for _, v := range p.VMs {
+		out.InstanceDetails = append(out.InstanceDetails, api.InstanceDetails{ID: v.ID, UsingLatestConfig: v.Configuration == latest})
+	}
+	if p.v2() {
+		out.Generation, out.Current, out.ConsentMode = 2, new(p.count((*vm).ready)), p.Consent
+		out.UpdateSettings, out.Autoscaling = &api.UpdateSettings{AllowScaleDown: p.ScaleDown}, p.Autoscaling
+		if issues := p.issues(); len(issues) > 0 {
+			out.Health = &api.Health{Issues: issues}
+		}
+	}
+	return out
+}
+
+func (w *World) clusterOf(p *pool) *cluster { return must[cluster](w, kindCluster, p.ClusterID) }
+
+// pools loads every pool of a cluster, by name.
+func (w *World) pools(c *cluster) []*pool {
+	var pools []*pool
+	for _, ref := range c.Pools {
+		pools = append(pools, must[pool](w, kindPool, ref.ID))
+	}
+	return pools
+}
+
+// poolRefs lists the pools of every cluster.
+func (w *World) poolRefs() []poolRef {
+	var refs []poolRef
+	for _, c := range w.clusters() {
+		refs = append(refs, c.Pools...)
+	}
+	return refs
+}
+
+func (w *World) ownPool(project, id string) (*pool, error) {
+	p := find[pool](w, kindPool, id)
+	if p == nil || p.ProjectID != project {
+		return nil, missing("node pool", id)
+	}
+	return p, nil
+}
+
+// poolNamed finds a pool by name or ID for the simulator's controls, in one cluster if that is given.
+func (w *World) poolNamed(target, clusterID string) (*pool, error) {
+	refs := w.poolRefs()
+	if clusterID != "" {
+		refs = must[cluster](w, kindCluster, clusterID).Pools
+	}
+	ref, err := api.Pick("node pool", target, refs)
+	if err != nil {
+		return nil, err
+	}
+	return must[pool](w, kindPool, ref.ID), nil
+}
+
+// Pool reads one pool.
+func (w *World) Pool(project, id string) (api.NodePool, error) {
+	p, err := w.ownPool(project, id)
+	if err != nil {
+		return api.NodePool{}, err
+	}
+	return p.wire(), nil
+}
+
+// Pools lists a project's pools, narrowed by cluster and name where those are given.
+func (w *World) Pools(project, clusterID, name string) []api.NodePool {
+	list := []api.NodePool{}
+	for _, c := range w.clusters() {
+		for _, ref := range c.Pools {
+			if ref.ProjectID == project && strings.EqualFold(cmp.Or(clusterID, c.ID), c.ID) && cmp.Or(name, ref.Name) == ref.Name {
+				list = append(list, must[pool](w, kindPool, ref.ID).wire())
+			}
+		}
+	}
+	return list
+}
+
+func (w *World) setCount(p *pool, count int) {
+	refs := w.clusterOf(p).Pools
+	refs[slices.IndexFunc(refs, func(r poolRef) bool { return r.ID == p.ID })].Count = count
+	p.Count = count
+}
+
+func (w *World) logPool(p *pool, reason, format string, args ...any) {
+	w.log(p.ClusterID, p.Name, reason, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// stepPool brings a pool up to date with the clock and its count. It acts on the
+// pool's state, not on what woke it, so an extra step changes nothing.
+func (w *World) stepPool(p *pool) {
+	p.Orphans = slices.DeleteFunc(p.Orphans, func(o orphan) bool { return w.reached(o.Until) })
+	if !p.Deleting {
+		w.joinVMs(p)
+		w.remediate(p)
+		w.scaleDown(p)
+		w.finishDrains(p)
+		w.grow(p)
+		w.rotate(p)
+	}
+	if t := p.Task; t != nil && w.mayEnd(&t.task) && (p.Deleting || !p.awaits()) {
+		w.endPoolTask(p)
+		if t.Verb == verbDelete && t.Failure == "" {
+			w.removePool(p)
+			return
+		}
+	}
+	w.book(kindPool, p.ID, w.poolDue(p))
+	if _, ok := w.autoscalerBounds(p); ok {
+		w.ensureKubernetes(p.ClusterID)
+	}
+	w.wakeKubernetes(p.ClusterID)
+}
+
+// joinVMs lets VMs join when their time has come, and deletes those that missed the limit.
+func (w *World) joinVMs(p *pool) {
+	joined := p.where(func(v *vm) bool { return v.joining() && w.reached(v.JoinAt) })
+	for _, v := range joined {
+		w.join(v)
+	}
+	if len(joined) > 0 {
+		w.logPool(p, "NodesReady", "%s joined the cluster", nameSome(joined))
+	}
+	if late := p.where(func(v *vm) bool { return v.joining() && w.reached(v.JoinBy) }); len(late) > 0 {
+		w.logPool(p, "JoinTimeout", "deleted %s: not Ready within %s", nameSome(late), api.FormatDuration(joinLimit))
+		w.removeVMs(p, late...)
+		if p.JoinFailed.IsZero() {
+			p.JoinFailed = w.Now()
+		}
+	}
+	if p.count((*vm).serves) >= p.Count {
+		p.JoinFailed = time.Time{}
+	}
+}
+
+// grow creates the VMs that the pool lacks, as far as capacity and quota go.
+func (w *World) grow(p *pool) {
+	lacking := p.Count - p.count((*vm).counts)
+	if r := p.Refused; r != nil && lacking > 0 && !w.reached(r.RetryAt) {
+		return
+	}
+	free, binding := 0, api.Limit{}
+	if lacking > 0 {
+		free, binding = w.headroom(p)
+		w.createVMs(p, min(lacking, free))
+	}
+	if lacking <= free {
+		if p.Refused != nil {
+			w.logPool(p, "ShortfallOver", "the pool has a VM for each of its %s", api.Plural(p.Count, "node"))
+			p.Refused = nil
+			w.setWaiting(p, false)
+		}
+		return
+	}
+	code, message := explain(binding)
+	since := w.Now()
+	if p.Refused != nil && p.Refused.Code == code {
+		since = p.Refused.Since
+	} else {
+		w.logPool(p, string(code), "%s could not be created: %s", api.Plural(lacking-free, "VM"), message)
+	}
+	p.Refused = &refusal{Code: code, Message: message, Since: since, Tried: w.Now()}
+	w.setWaiting(p, true)
+}
+
+// awaits reports whether the pool's task still has VMs to wait for.
+func (p *pool) awaits() bool {
+	t := p.Task
+	return slices.ContainsFunc(p.VMs, func(v *vm) bool {
+		return v.Drain != nil || v.joining() && t.AfterVM < v.Number && v.Number <= t.UpToVM
+	})
+}
+
+func (w *World) endPoolTask(p *pool) {
+	t := p.Task
+	p.Task = nil
+	result := api.NodePoolResult{NodePool: p.wire(), Details: api.OperationDetails{NumVMsCreated: t.UpToVM - t.AfterVM, Warning: t.Warning}}
+	result.NodePool.Current, result.NodePool.Health, result.NodePool.InstanceDetails = nil, nil, nil
+	if p.short() && !p.Deleting {
+		issue := p.issues()[0]
+		result.Details.Error = string(issue.Code) + ": " + issue.Message
+	}
+	endOperation(w, t.OperationID, t.Failure, result)
+	if t.Failure != "" {
+		w.logPool(p, "OperationFailed", "%s", t.Failure)
+	} else if t.Verb != verbDelete {
+		w.logPool(p, "OperationSucceeded", "its %s has finished, with %d of %s Ready", strings.ToLower(string(t.Verb)), p.count((*vm).ready), api.Plural(p.Count, "node"))
+	}
+}
+
+func (w *World) removePool(p *pool) {
+	w.logPool(p, "PoolDeleted", "the pool is gone, and with it %s, undrained", api.Plural(len(p.VMs), "VM"))
+	w.setWaiting(p, false)
+	w.deletePods(p, p.VMs, "its node pool was deleted")
+	w.removeVMs(p, p.VMs...)
+	c := w.clusterOf(p)
+	c.Pools = slices.DeleteFunc(c.Pools, func(r poolRef) bool { return r.ID == p.ID })
+	w.remove(kindPool, p.ID)
+	w.book(kindPool, p.ID, api.Due{})
+	w.wakeKubernetes(c.ID)
+	w.dropUnusedStandIn(c)
+}
+
+// poolDue works out when the pool next needs a step.
+func (w *World) poolDue(p *pool) api.Due {
+	d := w.deadlines(p.Name)
+	if p.Task != nil {
+		p.Task.addDeadlines(d)
+	}
+	for _, o := range p.Orphans {
+		d.add(o.Until, "the Node of a deleted VM goes", false)
+	}
+	if p.Deleting {
+		return d.due
+	}
+	// Once a join has failed and the cause stands, each further attempt only repeats it.
+	hopeless := !p.JoinFailed.IsZero() && (w.standing(joinFailure, p.ID) || w.duration(joinTime) > joinLimit)
+	if p.Refused != nil {
+		d.add(p.Refused.RetryAt, "tries again to create VMs", hopeless)
+	}
+	for _, v := range p.VMs {
+		switch {
+		case v.Drain != nil:
+			d.add(v.Drain.Deadline, "a drain reaches its limit", false)
+		case v.joining() && !v.JoinAt.IsZero():
+			d.add(v.JoinAt, "a node joins", false)
+		case v.joining():
+			d.add(v.JoinBy, "a VM that has not joined is deleted", hopeless && !v.Created.Before(p.JoinFailed))
+		case v.Broken != nil && !v.Stopped:
+			d.add(v.Broken.ActAt, "a hardware fault is acted on", false)
+		}
+	}
+	return d.due
+}

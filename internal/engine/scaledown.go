@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// drain is a VM on its way out.
+type drain struct {
+	Deadline time.Time `json:"deadline"`
+	Why      string    `json:"why"`
+	// Replace keeps the VM's place in the count until it is gone, so that its successor can use its capacity.
+	Replace bool `json:"replace,omitempty"`
+}
+
+// removalRank orders nodes for a scale-down, lowest first. The vendor gives no order
+// within a rank; callers use age. That a node already on its way out goes first is ours.
+func removalRank(v *vm, now time.Time) (rank int, why string) {
+	switch {
+	case v.Drain != nil:
+		return 0, "it was already leaving"
+	case v.notReady() && now.Sub(v.Node.Since) >= notReadyGrace:
+		return 1, "it has been NotReady for " + api.FormatDuration(notReadyGrace) + " or more"
+	case v.joining():
+		return 2, "it never joined"
+	default:
+		return 3, "it is the oldest"
+	}
+}
+
+// scaleDown starts to remove the VMs that are over the count, where that is allowed.
+func (w *World) scaleDown(p *pool) {
+	vms := p.where((*vm).counts)
+	if !p.ScaleDown || len(vms) <= p.Count {
+		return
+	}
+	rank := func(v *vm) int { r, _ := removalRank(v, w.Now()); return r }
+	slices.SortStableFunc(vms, func(a, b *vm) int { return rank(a) - rank(b) })
+	for _, v := range vms[:len(vms)-p.Count] {
+		_, why := removalRank(v, w.Now())
+		w.startDrain(p, v, "scale-down: "+why, false)
+	}
+}
+
+func (w *World) startDrain(p *pool, v *vm, why string, replace bool) {
+	if v.Drain == nil {
+		v.Drain = &drain{Deadline: w.Now().Add(drainLimit), Why: why}
+		v.Node.Cordon(true, w.Now())
+		w.logVM(p, v, "Draining", "cordoned for "+why)
+	}
+	v.Drain.Replace = replace
+}
+
+// finishDrains deletes each draining VM that has no pods left to evict, or no time left.
+func (w *World) finishDrains(p *pool) {
+	draining := p.where(func(v *vm) bool { return v.Drain != nil })
+	if len(draining) == 0 {
+		return
+	}
+	k := w.busyKubernetes(p.ClusterID)
+	var finished []*vm
+	for _, v := range draining {
+		left, blockers := 0, ""
+		if k != nil && v.Registered {
+			left, blockers = k.evict(v)
+		}
+		switch {
+		case left == 0:
+			w.logVM(p, v, "VMDeleted", "drained and deleted for "+v.Drain.Why)
+		case w.reached(v.Drain.Deadline):
+			w.logVM(p, v, "DrainTimeout", "deleted with "+api.Plural(left, "pod")+" left after "+api.FormatDuration(drainLimit)+blockers)
+		default:
+			continue
+		}
+		finished = append(finished, v)
+	}
+	if len(finished) > 0 {
+		w.deletePods(p, finished, "its node was removed")
+		w.removeVMs(p, finished...)
+	}
+}

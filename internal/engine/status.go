@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// Status describes the world, or one cluster of it.
+func (w *World) Status(target string) (api.Status, error) {
+	clusters := w.clusters()
+	if target != "" {
+		c, err := w.clusterNamed(target)
+		if err != nil {
+			return api.Status{}, err
+		}
+		clusters = []*cluster{c}
+	}
+	status := api.Status{Now: w.Now(), Clusters: []api.ClusterStatus{}, Due: []api.Due{}, Limits: w.Limits(), Faults: w.Faults()}
+	for _, a := range *w.agenda() {
+		status.Due = append(status.Due, a.Due)
+	}
+	for _, waiting := range w.ledger().Waiting {
+		p := must[pool](w, kindPool, waiting.ID)
+		at := nextTick(p.Refused.Tried, w.Now(), w.duration(retryInterval))
+		status.Due = append(status.Due, api.Due{At: at, Subject: p.Name, What: "tries again to create VMs", Endless: true})
+	}
+	slices.SortStableFunc(status.Due, func(a, b api.Due) int { return a.At.Compare(b.At) })
+	for _, c := range clusters {
+		status.Clusters = append(status.Clusters, w.clusterStatus(c))
+	}
+	return status, nil
+}
+
+func (w *World) clusterStatus(c *cluster) api.ClusterStatus {
+	status := api.ClusterStatus{
+		Ref: c.Ref, State: c.state(), NodePools: []api.PoolStatus{}, Nodes: []api.NodeStatus{}, Pods: []api.PodStatus{}, Findings: w.findings(c),
+	}
+	for _, p := range w.pools(c) {
+		row := api.PoolStatus{Ref: p.Ref, Type: p.Type, State: p.state(), Count: p.Count, Ready: p.count((*vm).ready), Issues: []api.IssueCode{}}
+		for _, issue := range p.issues() {
+			row.Issues = append(row.Issues, issue.Code)
+		}
+		status.NodePools = append(status.NodePools, row)
+		for _, v := range p.VMs {
+			status.Nodes = append(status.Nodes, nodeStatus(p, v))
+		}
+	}
+	if k := w.busyKubernetes(c.ID); k != nil {
+		for _, pod := range k.Objects.Pods() {
+			status.Pods = append(status.Pods, api.PodStatus{Namespace: pod.Namespace, Name: pod.Name, Owner: pod.Owner, Node: pod.Node, Status: pod.Status, Message: pod.Message})
+		}
+	}
+	return status
+}
+
+func nodeStatus(p *pool, v *vm) api.NodeStatus {
+	row := api.NodeStatus{
+		Name: v.name(), VMID: v.ID, NodePoolID: p.ID, VMState: v.state(), Registered: v.Registered, Ready: v.Registered && v.ready(),
+		Unschedulable: v.Node.Unschedulable, Version: v.Node.Version, Labels: map[string]string{}, Taints: []api.Taint{}, CreatedAt: v.Created,
+	}
+	maps.Copy(row.Labels, v.Node.Labels)
+	for _, t := range v.Node.Taints {
+		row.Taints = append(row.Taints, api.Taint{Key: t.Key, Value: t.Value, Effect: string(t.Effect)})
+	}
+	return row
+}

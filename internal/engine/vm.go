@@ -1,0 +1,205 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/kube"
+)
+
+// tagLength is how much of a pool's ID its VMs carry, in their name and at the end of their ID.
+// By it a VM is found without an index, and without loading other pools.
+const tagLength = 8
+
+type vm struct {
+	ID      string    `json:"id"`
+	Number  int       `json:"number"`
+	Created time.Time `json:"created"`
+	// Configuration is the pool's fingerprint when the VM was created.
+	Configuration string `json:"configuration"`
+	Stopped       bool   `json:"stopped,omitempty"`
+
+	// JoinBy is the join limit. It is zero once the VM has joined.
+	JoinBy time.Time `json:"join_by,omitzero"`
+	// JoinAt is zero for a VM that will not join.
+	JoinAt time.Time `json:"join_at,omitzero"`
+
+	// Node is the kubelet's view, and exists as long as the VM. Kubernetes sees it only while Registered.
+	Node       *kube.Node `json:"node"`
+	Registered bool       `json:"registered,omitempty"`
+
+	Broken *hardwareFault `json:"broken,omitempty"`
+	// Drain is set while the pool removes the VM.
+	Drain *drain `json:"drain,omitempty"`
+	// Evicting is set while a user's drain has pods left to evict.
+	Evicting bool `json:"evicting,omitempty"`
+}
+
+func (v *vm) name() string { return v.Node.Name }
+
+// running VMs use capacity and quota.
+func (v *vm) running() bool { return !v.Stopped }
+
+// counts reports whether the VM stands for one of the pool's count.
+func (v *vm) counts() bool { return v.running() && (v.Drain == nil || v.Drain.Replace) }
+
+func (v *vm) joining() bool  { return v.running() && !v.JoinBy.IsZero() }
+func (v *vm) joined() bool   { return v.running() && v.JoinBy.IsZero() }
+func (v *vm) serves() bool   { return v.counts() && v.joined() }
+func (v *vm) ready() bool    { return v.joined() && v.Node.Ready }
+func (v *vm) notReady() bool { return v.joined() && !v.Node.Ready }
+
+// drifted reports whether the VM runs while its Node has been deleted.
+func (v *vm) drifted() bool { return v.joined() && !v.Registered }
+
+func (v *vm) state() api.State {
+	if v.Stopped {
+		return api.StateStopped
+	}
+	return api.StateRunning
+}
+
+func vmIDs(vms []*vm) []string {
+	ids := make([]string, len(vms))
+	for i, v := range vms {
+		ids[i] = v.ID
+	}
+	return ids
+}
+
+func vmNames(vms []*vm) []string {
+	names := make([]string, len(vms))
+	for i, v := range vms {
+		names[i] = v.name()
+	}
+	return names
+}
+
+// nameSome names the first few VMs, so that a message stays short in a pool of 500.
+func nameSome(vms []*vm) string {
+	const shown = 4
+	if len(vms) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(vmNames(vms[:shown-1]), ", "), len(vms)-shown+1)
+	}
+	return strings.Join(vmNames(vms), ", ")
+}
+
+// kubeletLabels are those that a node has whatever its pool asks for.
+func (p *pool) kubeletLabels(name string) map[string]string {
+	return map[string]string{
+		corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64",
+		corev1.LabelInstanceTypeStable: p.Type, corev1.LabelTopologyRegion: p.Location, corev1.LabelTopologyZone: p.Location,
+	}
+}
+
+// newNode builds a node from the pool's present template, with the given labels on top of the kubelet's.
+func (w *World) newNode(p *pool, name string, labels map[string]string) *kube.Node {
+	n := &kube.Node{
+		Name: name, Created: w.Now(), Version: p.Template.Version, Labels: p.kubeletLabels(name),
+		Allocatable: allocatable(p.instanceType(), p.Template.EphemeralStorage), Ready: true, Since: w.Now(),
+	}
+	maps.Copy(n.Labels, labels)
+	for _, t := range p.Template.Taints {
+		n.AddTaint(kubeTaint(t), w.Now())
+	}
+	return n
+}
+
+func kubeTaint(t api.Taint) corev1.Taint {
+	return corev1.Taint{Key: t.Key, Value: t.Value, Effect: corev1.TaintEffect(t.Effect)}
+}
+
+func (w *World) createVMs(p *pool, n int) {
+	if n == 0 {
+		return
+	}
+	tag, labels, configuration, boot := p.ID[:tagLength], p.labels(), p.configuration(), w.duration(joinTime)
+	for range n {
+		p.LastVM++
+		id := deriveID("vm", p.ID, strconv.Itoa(p.LastVM))
+		v := &vm{
+			ID: id[:len(id)-tagLength] + tag, Number: p.LastVM, Created: w.Now(), Configuration: configuration,
+			Node: w.newNode(p, fmt.Sprintf("np-%s-%d", tag, p.LastVM), labels),
+		}
+		w.boot(p, v, boot)
+		p.VMs = append(p.VMs, v)
+	}
+	w.charge(p, n)
+	// A task waits for the VMs of its first attempt, and a rotation for those of each batch.
+	if t := p.Task; t != nil && (t.NotBefore.Equal(w.Now()) || t.Verb == verbRotate && p.JoinFailed.IsZero()) {
+		t.UpToVM = p.LastVM
+	}
+	w.logPool(p, "VMsCreated", "created %s, to reach its count of %d", nameSome(p.VMs[len(p.VMs)-n:]), p.Count)
+}
+
+// boot starts a VM's time to join.
+func (w *World) boot(p *pool, v *vm, d time.Duration) {
+	v.JoinBy, v.JoinAt = w.Now().Add(joinLimit), time.Time{}
+	if !w.Strikes(joinFailure, p.ID) && d <= joinLimit {
+		v.JoinAt = w.Now().Add(d)
+	}
+}
+
+func (w *World) join(v *vm) {
+	v.JoinBy, v.JoinAt, v.Node.Since = time.Time{}, time.Time{}, w.Now()
+	w.register(v)
+}
+
+// register makes a Node object for the VM if there is none, as a starting kubelet does.
+func (w *World) register(v *vm) {
+	if !v.Registered {
+		v.Registered = true
+		v.Node.Created, v.Node.UID = w.Now(), deriveID("node", v.ID, api.Timestamp(w.Now()))
+		v.Node.InternalIP = fmt.Sprintf("172.27.%d.%d", v.Number/250%250, v.Number%250+2)
+		v.Node.Cordon(v.Drain != nil, w.Now())
+	}
+}
+
+// removeVMs deletes VMs together with their Nodes.
+func (w *World) removeVMs(p *pool, vms ...*vm) {
+	gone, running := make(map[*vm]bool, len(vms)), 0
+	for _, v := range vms {
+		gone[v] = true
+		if v.running() {
+			running++
+		}
+	}
+	p.VMs = slices.DeleteFunc(p.VMs, func(v *vm) bool { return gone[v] })
+	w.charge(p, -running)
+}
+
+// restamp replaces, on every node, the labels and taints that the pool applied before. Those from elsewhere stay.
+func (w *World) restamp(p *pool, before template, patch api.NodePoolPatch) {
+	for _, v := range p.VMs {
+		if patch.NodeLabels != nil {
+			kubelet := p.kubeletLabels(v.name())
+			if v.Node.Labels == nil {
+				v.Node.Labels = map[string]string{}
+			}
+			for key := range before.Labels {
+				delete(v.Node.Labels, key)
+				if value, ok := kubelet[key]; ok {
+					v.Node.Labels[key] = value
+				}
+			}
+			maps.Copy(v.Node.Labels, patch.NodeLabels)
+		}
+		if patch.NodeTaints != nil {
+			for _, t := range before.Taints {
+				if !slices.Contains(patch.NodeTaints, t) {
+					v.Node.RemoveTaint(kubeTaint(t))
+				}
+			}
+			for _, t := range patch.NodeTaints {
+				v.Node.AddTaint(kubeTaint(t), w.Now())
+			}
+		}
+	}
+}

@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"iter"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// shutdownTaint is what the cloud controller puts on the Node of a stopped VM.
+var shutdownTaint = corev1.Taint{Key: "node.cloudprovider.kubernetes.io/shutdown", Effect: corev1.TaintEffectNoSchedule}
+
+func (p *pool) wireVM(v *vm) api.VM {
+	return api.VM{
+		Ref: api.Ref{ID: v.ID, Name: v.name()}, ProjectID: p.ProjectID, NodePoolID: p.ID, Type: p.Type, Location: p.Location,
+		State: v.state(), NVLinkDomainID: p.NVLinkDomainID, MaintenancePolicy: "unspecified",
+		CreatedAt: api.Timestamp(v.Created), UpdatedAt: api.Timestamp(v.Node.Since),
+		Disks: []api.Ref{}, NetworkInterfaces: []api.Ref{}, Adapters: []api.TransportAdapter{},
+	}
+}
+
+// findVM finds a VM by name or ID.
+func (w *World) findVM(target string) (*pool, *vm) {
+	target = strings.ToLower(target)
+	for _, ref := range w.poolRefs() {
+		if strings.Contains(target, ref.ID[:tagLength]) {
+			p := must[pool](w, kindPool, ref.ID)
+			if found := p.where(func(v *vm) bool { return v.ID == target || v.name() == target }); len(found) > 0 {
+				return p, found[0]
+			}
+		}
+	}
+	return nil, nil
+}
+
+func (w *World) ownVM(project, id string) (*pool, *vm, error) {
+	p, v := w.findVM(id)
+	if v == nil || v.ID != id || p.ProjectID != project {
+		return nil, nil, missing("VM", id)
+	}
+	return p, v, nil
+}
+
+// VM reads one VM.
+func (w *World) VM(project, id string) (api.VM, error) {
+	p, v, err := w.ownVM(project, id)
+	if err != nil {
+		return api.VM{}, err
+	}
+	return p.wireVM(v), nil
+}
+
+// VMs yields the VMs of a project, or of one of its pools. It starts at the VM with the ID from,
+// if one is given, and loads each pool only on reaching it. Should that VM be gone, its pool starts over.
+func (w *World) VMs(project, poolID, from string) iter.Seq[api.VM] {
+	return func(yield func(api.VM) bool) {
+		for _, ref := range w.poolRefs() {
+			if ref.ProjectID != project || poolID != "" && ref.ID != poolID || from != "" && !strings.HasSuffix(from, ref.ID[:tagLength]) {
+				continue
+			}
+			p := must[pool](w, kindPool, ref.ID)
+			vms := p.VMs
+			for i, v := range p.VMs {
+				if v.ID == from {
+					vms = p.VMs[i:]
+				}
+			}
+			from = ""
+			for _, v := range vms {
+				if !yield(p.wireVM(v)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// DeleteVM deletes a VM, undrained. Its pool replaces it if it then lacks one.
+func (w *World) DeleteVM(project, id string) (api.Accepted, error) {
+	return w.changeVM(project, id, verbDelete, (*World).deleteVM)
+}
+
+// UpdateVM stops or starts a VM.
+func (w *World) UpdateVM(project, id string, patch api.VMPatch) (api.Accepted, error) {
+	switch patch.Action {
+	case api.ActionStop:
+		return w.changeVM(project, id, verbUpdate, (*World).stopVM)
+	case api.ActionStart:
+		return w.changeVM(project, id, verbUpdate, (*World).startVM)
+	}
+	return api.Accepted{}, api.Invalid("action %q is not simulated; the actions are %s and %s", patch.Action, api.ActionStop, api.ActionStart)
+}
+
+func (w *World) changeVM(project, id string, action verb, change func(*World, *pool, *vm) error) (api.Accepted, error) {
+	p, v, err := w.ownVM(project, id)
+	if err == nil {
+		err = change(w, p, v)
+	}
+	if err != nil {
+		return api.Accepted{}, err
+	}
+	w.wake(kindPool, p.ID)
+	return done(w, project, VMs, id, action, p.wireVM(v))
+}
+
+func (w *World) deleteVM(p *pool, v *vm) error {
+	w.logVM(p, v, "VMDeleted", "deleted on request")
+	w.removeVMs(p, v)
+	if v.Registered {
+		v.Node.SetReady(false, w.Now())
+		p.Orphans = append(p.Orphans, orphan{Node: v.Node, Until: w.Now().Add(nodeCleanupDelay)})
+	}
+	return nil
+}
+
+func (w *World) stopVM(p *pool, v *vm) error {
+	if v.Stopped {
+		return api.Conflict("VM %s is already stopped", v.name())
+	}
+	w.logVM(p, v, "VMStopped", "stopped on request; it stays in the pool and no longer counts")
+	if v.joined() {
+		v.Node.SetReady(false, w.Now())
+		v.Node.AddTaint(shutdownTaint, w.Now())
+	}
+	v.Stopped = true
+	w.charge(p, -1)
+	return nil
+}
+
+func (w *World) startVM(p *pool, v *vm) error {
+	if v.running() {
+		return api.Conflict("VM %s is already running", v.name())
+	}
+	if free, binding := w.headroom(p); free == 0 {
+		code, message := explain(binding)
+		return api.Conflict("VM %s cannot start: %s: %s", v.name(), code, message)
+	}
+	w.logVM(p, v, "VMStarted", "started on request")
+	v.Stopped = false
+	w.charge(p, 1)
+	if v.joining() {
+		w.boot(p, v, w.duration(joinTime))
+		return nil
+	}
+	v.Node.RemoveTaint(shutdownTaint)
+	v.Node.SetReady(v.Broken == nil, w.Now())
+	return w.restartKubelet(p, v)
+}
+
+func (w *World) logVM(p *pool, v *vm, reason, message string) {
+	w.log(p.ClusterID, v.name(), reason, message)
+}

@@ -1,0 +1,96 @@
+// Package engine decides what happens to node pools as virtual time passes.
+//
+// The same calls always give the same world. To keep that true the package
+// reads no clock, does no I/O and starts no goroutines. Pending work is stored
+// as deadlines, not callbacks, because a world is reloaded between any two calls.
+//
+// A world is a set of records that are decoded on first use, so a call costs
+// what it touches. A call that returns an error leaves no changes.
+package engine
+
+import (
+	"time"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// Epoch is the time in a new world.
+var Epoch = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// MaxEvents is how many lines of the timeline are kept.
+const MaxEvents = 10_000
+
+// World is the simulated cloud for the length of one call to View or Update.
+type World struct {
+	records Records
+	loaded  map[key]*entry
+	root    *root
+	events  []api.Event
+}
+
+// root is what every request needs.
+type root struct {
+	// Now is always a whole second.
+	Now time.Time `json:"now"`
+	// Settings holds those that differ from their default.
+	Settings map[string]string `json:"settings,omitempty"`
+	Faults   []*api.Fault      `json:"faults,omitempty"`
+}
+
+// Changes is what an Update leaves to be stored.
+type Changes struct {
+	Records []Record
+	Events  []api.Event
+}
+
+// View runs fn and drops whatever it changed.
+func View(records Records, fn func(*World) error) (err error) {
+	defer catchLoadError(&err)
+	return fn(open(records))
+}
+
+// Update runs fn, lets everything happen that is due at that instant, and returns the changes.
+func Update(records Records, fn func(*World) error) (changes Changes, err error) {
+	defer catchLoadError(&err)
+	w := open(records)
+	if err := fn(w); err != nil {
+		return Changes{}, err
+	}
+	w.runDue()
+	changed, err := w.changedRecords()
+	return Changes{Records: changed, Events: w.Events()}, err
+}
+
+func open(records Records) *World {
+	w := &World{records: records, loaded: map[key]*entry{}}
+	w.root = singleton(w, kindRoot, root{Now: Epoch})
+	return w
+}
+
+// Now is the simulated time.
+func (w *World) Now() time.Time { return w.root.Now }
+
+// Events returns what has happened during this call, oldest first.
+func (w *World) Events() []api.Event {
+	return append([]api.Event{}, w.events[max(0, len(w.events)-MaxEvents):]...)
+}
+
+func (w *World) log(clusterID, subject, reason, message string) {
+	if len(w.events) == 2*MaxEvents {
+		w.events = w.Events()
+	}
+	w.events = append(w.events, api.Event{At: w.Now(), ClusterID: clusterID, Subject: subject, Reason: reason, Message: message})
+}
+
+// reached reports whether a deadline is set and has come.
+func (w *World) reached(deadline time.Time) bool {
+	return !deadline.IsZero() && !deadline.After(w.Now())
+}
+
+// invalid turns a broken rule into the API's refusal.
+func invalid(err error) error {
+	if err == nil {
+		return nil
+	}
+	return api.Invalid("%s", err)
+}
