@@ -28,6 +28,13 @@ type Node struct {
 	// Ready is set through SetReady. Since is when it last changed.
 	Ready bool      `json:"ready"`
 	Since time.Time `json:"since"`
+
+	// LeakedGPUs are those that the kubelet's ledger holds for pods that have
+	// ended. The scheduler cannot see them.
+	LeakedGPUs int64 `json:"leaked_gpus,omitempty"`
+	// GPUPodEnded is when a GPU pod last ended here, in Unix seconds. Another that
+	// ends in the same second can leak.
+	GPUPodEnded int64 `json:"gpu_pod_ended,omitempty"`
 }
 
 // SetReady records that the kubelet reports again, or has fallen silent.
