@@ -34,6 +34,15 @@ type OperationMetadata struct {
 	Name string `json:"operation_name,omitempty"`
 }
 
+// UnmarshalJSON takes metadata of any shape, since the API promises none. What does not fit is no metadata.
+func (m *OperationMetadata) UnmarshalJSON(data []byte) error {
+	type plain OperationMetadata
+	if json.Unmarshal(data, (*plain)(m)) != nil {
+		*m = OperationMetadata{}
+	}
+	return nil
+}
+
 // NodePoolResult is the result of a pool's create or update. Its pool lacks current and health and may be stale.
 type NodePoolResult struct {
 	NodePool NodePool         `json:"node_pool"`

@@ -75,7 +75,7 @@ func (w *World) startOperation(project string, collection Collection, objectID s
 func (w *World) startTask(project string, collection Collection, objectID string, v verb, d time.Duration) task {
 	t := task{OperationID: w.startOperation(project, collection, objectID, v), Verb: v, NotBefore: w.Now().Add(d)}
 	if w.Strikes(operationFailure, objectID) {
-		t.Failure = "the operation failed (fault operation_failure)"
+		t.Failure = "internal error (fault operation_failure)"
 	}
 	if f := w.strike(operationHang, objectID); f != nil {
 		t.HeldBy = f.ID

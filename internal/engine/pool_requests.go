@@ -93,7 +93,7 @@ func (w *World) DeletePool(project, id string) (api.Accepted, error) {
 	p.Deleting = true
 	t := w.startPoolTask(p, verbDelete, briefOperationTime)
 	if t.Failure == "" && w.Strikes(deleteFailure, p.ID) {
-		t.Failure = "the delete failed (fault delete_failure); delete the pool again to retry"
+		t.Failure = "the VMs could not be deleted (fault delete_failure); delete the pool again to retry"
 	}
 	w.logPool(p, "PoolDeleting", "asked to delete the pool and its %s", api.Plural(len(p.VMs), "VM"))
 	return w.accepted(t.OperationID)

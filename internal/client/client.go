@@ -1,0 +1,159 @@
+// Package client calls Crusoe's API, in this process or over a network, through one code path.
+//
+// A write returns when its operation has ended. A request is repeated only when that is
+// known to be safe; after a write whose outcome is in doubt, the client looks before it acts.
+// All waiting is charged to the timeout that WithTimeout puts in the context.
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// maxAnswerBytes is far above the largest list; it only stops a server that never ends.
+const maxAnswerBytes = 256 << 20
+
+// Client is safe for concurrent use.
+type Client struct {
+	// Progress, if set, is told how long a wait has lasted.
+	Progress func(waited time.Duration)
+
+	settings  Settings
+	base      string
+	userAgent string
+	http      *retryablehttp.Client
+	// simulated is set once an answer has shown that the other end is a simulator.
+	simulated atomic.Bool
+
+	mu       sync.Mutex
+	projects map[string]string
+	types    []api.InstanceType
+}
+
+// New returns a client for resolved settings. local serves the requests if the settings name no endpoint.
+func New(settings Settings, version string, local http.RoundTripper) *Client {
+	c := &Client{settings: settings, base: settings.Endpoint, userAgent: "terraform-provider-crusoe/" + version, projects: map[string]string{}}
+	transport := &attempt{client: c, next: local}
+	if settings.Endpoint == "" {
+		c.base = "http://simulator" + api.BasePath
+		c.simulated.Store(true)
+	} else {
+		transport.next = http.DefaultTransport
+	}
+	c.http = newRetryingClient(transport)
+	return c
+}
+
+// Settings returns what the client was made with.
+func (c *Client) Settings() Settings { return c.settings }
+
+// request is one call, whatever number of attempts it takes.
+type request struct {
+	method, path string
+	query        url.Values
+	// body is sent as it is if it is a []byte, and otherwise as JSON.
+	body any
+	// repeatable marks a request other than a GET that does no harm when it arrives twice.
+	repeatable bool
+}
+
+// do sends a request and decodes its answer.
+func do[T any](ctx context.Context, c *Client, r request) (answer T, err error) {
+	body, raw := r.body.([]byte)
+	if !raw && r.body != nil {
+		if body, err = json.Marshal(r.body); err != nil {
+			return answer, err
+		}
+	}
+	target := c.base + r.path
+	if len(r.query) > 0 {
+		target += "?" + r.query.Encode()
+	}
+	ctx = withRetries(withPatience(ctx), r.repeatable || r.method == http.MethodGet)
+	req, err := retryablehttp.NewRequestWithContext(ctx, r.method, target, body)
+	if err != nil {
+		return answer, err
+	}
+	req.Header.Set("User-Agent", c.userAgent)
+	req.Header.Set("Accept", "application/json")
+	if !raw && r.body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return answer, err
+	}
+	defer resp.Body.Close()
+	if strings.HasPrefix(r.path, controlsPath) && resp.Header.Get(api.SimulatorTimeHeader) == "" {
+		return answer, fmt.Errorf("%w: %s answered with status %d", ErrNotSimulator, c.base, resp.StatusCode)
+	}
+	text, _ := io.ReadAll(resp.Body) // the attempt has put it in memory
+	if resp.StatusCode/100 != 2 {
+		return answer, decodeError(resp.StatusCode, text)
+	}
+	if len(bytes.TrimSpace(text)) == 0 && r.method == http.MethodDelete {
+		return answer, nil
+	}
+	if err := json.Unmarshal(text, &answer); err != nil {
+		return answer, fmt.Errorf("the answer to %s %s is not what the API sends: %w", r.method, r.path, err)
+	}
+	return answer, nil
+}
+
+// decodeError keeps the API's message, or the start of whatever came in its place.
+func decodeError(status int, text []byte) *api.Error {
+	e := &api.Error{Status: status}
+	_ = json.Unmarshal(text, e) // a gateway's error page is not JSON
+	if e.Message == "" {
+		e.Message = fmt.Sprintf("%d %s: %.200s", status, http.StatusText(status), cmp.Or(e.Reason, string(bytes.TrimSpace(text))))
+	}
+	return e
+}
+
+// refused reports whether the API answered, and said that it did not act.
+func refused(err error) bool {
+	status := api.StatusOf(err)
+	return status != 0 && status < http.StatusInternalServerError || status == http.StatusNotImplemented || errors.Is(err, ErrNotSimulator)
+}
+
+// listAll follows a list through its pages.
+func listAll[T any](ctx context.Context, c *Client, path string, filter url.Values) ([]T, error) {
+	items, seen := []T{}, map[string]bool{}
+	query := url.Values{}
+	for name, values := range filter {
+		if values[0] != "" {
+			query[name] = values
+		}
+	}
+	for {
+		page, err := do[api.List[T]](ctx, c, request{method: http.MethodGet, path: path, query: query})
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, page.Items...)
+		token := cmp.Or(page.NextPageToken, page.NextToken)
+		if token == "" {
+			return items, nil
+		}
+		if seen[token] {
+			return nil, fmt.Errorf("the list at %s repeats a page", path)
+		}
+		seen[token] = true
+		query.Set("next_token", token)
+	}
+}

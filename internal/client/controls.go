@@ -1,0 +1,119 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+const controlsPath = "/sim/"
+
+// ErrNotSimulator is wrapped by the error of any control that is sent to another kind of server.
+var ErrNotSimulator = errors.New("the API endpoint is not a simulator")
+
+// Controls steer the simulator.
+type Controls struct{ client *Client }
+
+func (c *Client) Controls() Controls { return Controls{c} }
+
+// control sends one request. All but a POST can be repeated.
+func control[T any](ctx context.Context, s Controls, method, path string, query url.Values, body any) (T, error) {
+	return do[T](ctx, s.client, request{method: method, path: controlsPath + path, query: query, body: body, repeatable: method != http.MethodPost})
+}
+
+func command(ctx context.Context, s Controls, method, path string, query url.Values, body any) error {
+	_, err := control[struct{}](ctx, s, method, path, query, body)
+	return err
+}
+
+func clusterQuery(cluster string) url.Values { return url.Values{"cluster": {cluster}} }
+
+func limitQuery(k api.LimitKey) url.Values {
+	return url.Values{"kind": {string(k.Kind)}, "type": {k.Type}, "scope": {k.Scope}}
+}
+
+// Status describes one cluster, or with "" all of them.
+func (s Controls) Status(ctx context.Context, cluster string) (api.Status, error) {
+	return control[api.Status](ctx, s, http.MethodGet, "status", clusterQuery(cluster), nil)
+}
+
+// Events reads the timeline of one cluster, or with "" all of it.
+func (s Controls) Events(ctx context.Context, cluster string) ([]api.Event, error) {
+	return listAll[api.Event](ctx, s.client, controlsPath+"events", clusterQuery(cluster))
+}
+
+// Cause makes an event happen.
+func (s Controls) Cause(ctx context.Context, h api.Happening) (api.Outcome, error) {
+	return control[api.Outcome](ctx, s, http.MethodPost, "events", nil, h)
+}
+
+// Settle passes time until only endless retries are left.
+func (s Controls) Settle(ctx context.Context) (api.Outcome, error) {
+	return control[api.Outcome](ctx, s, http.MethodPost, "settle", nil, nil)
+}
+
+// Reset empties the world.
+func (s Controls) Reset(ctx context.Context) error {
+	return command(ctx, s, http.MethodPost, "reset", nil, nil)
+}
+
+func (s Controls) Limit(ctx context.Context, k api.LimitKey) (api.Limit, error) {
+	return control[api.Limit](ctx, s, http.MethodGet, "limit", limitQuery(k), nil)
+}
+
+func (s Controls) SetLimit(ctx context.Context, l api.Limit) error {
+	return command(ctx, s, http.MethodPut, "limit", nil, l)
+}
+
+func (s Controls) ClearLimit(ctx context.Context, k api.LimitKey) error {
+	return command(ctx, s, http.MethodDelete, "limit", limitQuery(k), nil)
+}
+
+func (s Controls) Settings(ctx context.Context) ([]api.Setting, error) {
+	return listAll[api.Setting](ctx, s.client, controlsPath+"settings", nil)
+}
+
+// Set changes all of the given settings, or none.
+func (s Controls) Set(ctx context.Context, settings []api.Setting) error {
+	return command(ctx, s, http.MethodPut, "settings", nil, settings)
+}
+
+func (s Controls) Faults(ctx context.Context) ([]api.Fault, error) {
+	return listAll[api.Fault](ctx, s.client, controlsPath+"faults", nil)
+}
+
+func (s Controls) AddFault(ctx context.Context, f api.Fault) (api.Fault, error) {
+	return control[api.Fault](ctx, s, http.MethodPost, "faults", nil, f)
+}
+
+func (s Controls) RemoveFault(ctx context.Context, id string) error {
+	return command(ctx, s, http.MethodDelete, "faults"+objectPath(id), nil, nil)
+}
+
+// ClearFaults removes the faults of one kind, or with "" all of them.
+func (s Controls) ClearFaults(ctx context.Context, kind string) error {
+	return command(ctx, s, http.MethodDelete, "faults", url.Values{"kind": {kind}}, nil)
+}
+
+// CheckManifest lists a manifest's objects, and applies nothing.
+func (s Controls) CheckManifest(ctx context.Context, manifest []byte) (api.Objects, error) {
+	return control[api.Objects](ctx, s, http.MethodPost, "workloads/check", nil, manifest)
+}
+
+// ApplyManifest applies a manifest, and passes the time that its pods need to start.
+func (s Controls) ApplyManifest(ctx context.Context, cluster string, manifest []byte) (api.Objects, error) {
+	return control[api.Objects](ctx, s, http.MethodPost, "workloads/apply", clusterQuery(cluster), manifest)
+}
+
+// FindObjects returns those of the objects that exist.
+func (s Controls) FindObjects(ctx context.Context, cluster string, objects []api.ObjectRef) (api.Objects, error) {
+	return control[api.Objects](ctx, s, http.MethodPost, "workloads/find", clusterQuery(cluster), api.Objects{Objects: objects})
+}
+
+// DeleteObjects deletes those of the objects that exist, and returns them.
+func (s Controls) DeleteObjects(ctx context.Context, cluster string, objects []api.ObjectRef) (api.Objects, error) {
+	return control[api.Objects](ctx, s, http.MethodPost, "workloads/delete", clusterQuery(cluster), api.Objects{Objects: objects})
+}

@@ -1,0 +1,151 @@
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// The environment variables that the provider and the command line read.
+const (
+	EnvSimulatorDir = "CRUSOE_SIM_DIR"
+	EnvEndpoint     = "CRUSOE_API_ENDPOINT"
+	EnvProfile      = "CRUSOE_PROFILE"
+	EnvProject      = "CRUSOE_DEFAULT_PROJECT"
+	EnvAccessKeyID  = "CRUSOE_ACCESS_KEY_ID"
+	EnvSecretKey    = "CRUSOE_SECRET_KEY"
+)
+
+// DefaultSimulatorDir is where the world lives when nothing else is chosen.
+const DefaultSimulatorDir = ".crusoe-sim"
+
+// Arguments are what the user gave directly. Each outranks its environment variable.
+type Arguments struct {
+	SimulatorDir, Endpoint, Profile, Project string
+}
+
+// Settings say where requests go. Exactly one of SimulatorDir and Endpoint is set.
+type Settings struct {
+	SimulatorDir, Endpoint string
+	// Project is a name or an ID, or empty.
+	Project          string
+	SSHPublicKeyFile string
+	// IdleCredentials is set when there are credentials, and the simulator runs only because nothing was chosen.
+	IdleCredentials bool
+
+	key api.Key
+}
+
+// IdleCredentialsWarning is what to tell the user when Settings.IdleCredentials is set.
+const IdleCredentialsWarning = "Crusoe credentials were found, but no endpoint is set, so the simulator runs and nothing real is created. " +
+	"Set " + EnvEndpoint + " or api_endpoint to use a remote API, or " + EnvSimulatorDir + " or simulator_dir to choose the simulator and silence this warning."
+
+type profile struct {
+	AccessKeyID      string `toml:"access_key_id"`
+	SecretKey        string `toml:"secret_key"`
+	DefaultProject   string `toml:"default_project"`
+	SSHPublicKeyFile string `toml:"ssh_public_key_file"`
+}
+
+// Resolve combines arguments, the environment and ~/.crusoe/config.
+func Resolve(args Arguments) (Settings, error) {
+	s := Settings{SimulatorDir: cmp.Or(args.SimulatorDir, os.Getenv(EnvSimulatorDir))}
+	endpoint := strings.TrimSpace(cmp.Or(args.Endpoint, os.Getenv(EnvEndpoint)))
+	file, err := readConfigFile()
+	if err != nil {
+		return s, err
+	}
+	name := cmp.Or(args.Profile, os.Getenv(EnvProfile), file.profile)
+	p, known := file.profiles[cmp.Or(name, "default")]
+	s.Project, s.SSHPublicKeyFile = cmp.Or(args.Project, os.Getenv(EnvProject), p.DefaultProject), p.SSHPublicKeyFile
+	id, secret := os.Getenv(EnvAccessKeyID), os.Getenv(EnvSecretKey)
+	if id == "" && secret == "" { // halves of a key never come from different places
+		id, secret = p.AccessKeyID, p.SecretKey
+	}
+
+	if s.SimulatorDir != "" || endpoint == "" {
+		s.IdleCredentials = s.SimulatorDir == "" && id != ""
+		s.SimulatorDir = cmp.Or(s.SimulatorDir, DefaultSimulatorDir)
+		return s, nil
+	}
+	if s.Endpoint, err = checkEndpoint(endpoint); err != nil {
+		return s, err
+	}
+	switch {
+	case name != "" && !known:
+		return s, fmt.Errorf("~/.crusoe/config: %s", api.Unknown("profile", name, slices.Collect(maps.Keys(file.profiles))))
+	case id == "" || secret == "":
+		return s, fmt.Errorf("the endpoint %s needs credentials: set %s and %s, or access_key_id and secret_key in a profile of ~/.crusoe/config", s.Endpoint, EnvAccessKeyID, EnvSecretKey)
+	}
+	s.key, err = api.ParseKey(id, secret)
+	return s, err
+}
+
+// checkEndpoint never repeats the text that it refuses, which may hold a password.
+func checkEndpoint(text string) (string, error) {
+	u, err := url.Parse(text)
+	switch {
+	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
+		return "", errors.New("the API endpoint must be a URL such as https://api.example.com/v1")
+	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
+		return "", errors.New("the API endpoint must have no user, query or fragment")
+	case u.Scheme == "http" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback():
+		return "", fmt.Errorf("the API endpoint on %s must use https://; plain http:// is accepted only on loopback", u.Host)
+	}
+	u.Path = cmp.Or(strings.TrimRight(u.Path, "/"), api.BasePath)
+	return u.String(), nil
+}
+
+type configFile struct {
+	profile  string
+	profiles map[string]profile
+}
+
+func readConfigFile() (configFile, error) {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return configFile{}, nil //nolint:nilerr // whoever has no home has no file
+	}
+	path := filepath.Join(home, ".crusoe", "config")
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return configFile{}, nil
+	}
+	if err != nil {
+		return configFile{}, err
+	}
+	var top map[string]any // a string for "profile", and a table for each other key
+	if err := toml.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &top); err != nil {
+		// The decoder's own message may quote a secret.
+		if e, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, _ := e.Position()
+			return configFile{}, fmt.Errorf("%s is not valid TOML at line %d; values need quotes, and the file must be UTF-8", path, line)
+		}
+		return configFile{}, fmt.Errorf("%s is not valid TOML", path)
+	}
+	file := configFile{profiles: map[string]profile{}}
+	file.profile, _ = top["profile"].(string)
+	for name, value := range top {
+		if table, ok := value.(map[string]any); ok {
+			var p profile
+			if encoded, err := toml.Marshal(table); err != nil || toml.Unmarshal(encoded, &p) != nil {
+				return configFile{}, fmt.Errorf("%s: the values of profile %q must be quoted strings", path, name)
+			}
+			file.profiles[name] = p
+		}
+	}
+	return file, nil
+}
