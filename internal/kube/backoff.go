@@ -27,16 +27,14 @@ type backoff struct {
 	Until instant `json:"until,omitempty"`
 }
 
-// strike records a setback, and reports whether it is the first of this instant.
-func (b *backoff) strike(now instant) bool {
+func (b *backoff) strike(now instant) {
 	if b.Last == now {
-		return false
+		return
 	}
 	if now > b.Last.add(2*maxBackoff) {
 		b.Count = 0
 	}
 	b.Count, b.Last = b.Count+1, now
-	return true
 }
 
 func doubled(times int, limit time.Duration) time.Duration {

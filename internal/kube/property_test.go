@@ -1,0 +1,198 @@
+package kube
+
+import (
+	"cmp"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"pgregory.net/rapid"
+)
+
+// seeded makes a run repeatable, unless -rapid.seed was given.
+func seeded(t *testing.T) {
+	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
+		equal(t, seed.Set("1"), nil)
+	}
+}
+
+func pick[T any](t *rapid.T, label string, choices ...T) T {
+	return rapid.SampledFrom(choices).Draw(t, label)
+}
+
+var appNames = []string{"web", "api", "db", "agent", "train"}
+
+func drawApp(t *rapid.T) app {
+	a := app{name: pick(t, "name", appNames...), replicas: rapid.IntRange(0, 7).Draw(t, "replicas")}
+	other, key := pick(t, "other", a.name, "web"), pick(t, "key", hostname, "zone")
+	a.resources = pick(t, "resources", "", oneCPU, oneGPU, "requests: {cpu: 7, memory: 8Gi}")
+	a.annotations = pick(t, "annotations", "", "crusoe-sim/memory-usage: 30Gi", "crusoe-sim/run-for: 1m")
+	a.pod = pick(t, "pod", "", "", spreadOver(key, other, ""), requiring("podAntiAffinity", key, other), requiring("podAffinity", key, other),
+		preferring("podAntiAffinity", key, other), "nodeName: n1", "tolerations: [{operator: Exists, effect: NoExecute, tolerationSeconds: 7}]")
+	switch a.name {
+	case "db":
+		a.kind, a.spec = KindStatefulSet, pick(t, "spec", "", "podManagementPolicy: Parallel", "updateStrategy: {rollingUpdate: {partition: 2}}")
+	case "agent":
+		a.kind, a.spec = KindDaemonSet, pick(t, "spec", "", "updateStrategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 1}}")
+	case "train":
+		a.kind, a.spec, a.pod = KindJob, "completions: 9", pick(t, "policy", never, "restartPolicy: OnFailure")+", "+a.pod
+	default:
+		a.spec = pick(t, "spec", "", "strategy: {type: Recreate}", "minReadySeconds: 20", "paused: true")
+	}
+	return a
+}
+
+func drawAction(t *rapid.T) func(*rig) {
+	node, on := pick(t, "node", "n0", "n1", "n2", "n3", "n4"), rapid.Bool().Draw(t, "on")
+	onNode := func(action func(*rig)) func(*rig) {
+		return func(r *rig) {
+			if r.host(node) == nil {
+				r.join(testNode(node, "nvidia.com/gpu=4", fmt.Sprint("zone=z", node[1]%2)))
+			} else {
+				action(r)
+			}
+		}
+	}
+	switch pick(t, "action", "apply", "apply", "apply", "advance", "advance", "budget", "workload", "drain", "ready", "taint", "lose") {
+	case "apply":
+		text := drawApp(t).yaml()
+		return func(r *rig) { r.submit(text) }
+	case "advance":
+		d := pick(t, "duration", time.Second, 5*time.Second, time.Minute, 6*time.Minute)
+		return func(r *rig) { r.advance(d) }
+	case "budget":
+		text := budgetFor(pick(t, "name", appNames...), pick(t, "budget", "minAvailable: 2", "maxUnavailable: 1", "minAvailable: 50%"))
+		return func(r *rig) { r.submit(text) }
+	case "workload":
+		i := rapid.IntRange(0, 4).Draw(t, "workload")
+		return func(r *rig) {
+			// What cannot be restarted is deleted.
+			if refs := r.Workloads(); len(refs) > 0 && (on || r.RolloutRestart(refs[i%len(refs)]) != nil) {
+				r.must(r.Delete(refs[i%len(refs)]))
+			}
+			r.sync()
+		}
+	case "drain":
+		return onNode(func(r *rig) {
+			if r.cordon(node, on); on {
+				r.drainWithinBudgets(node)
+			}
+		})
+	case "ready":
+		return onNode(func(r *rig) { r.setReady(node, on) })
+	case "taint":
+		return onNode(func(r *rig) { r.taint(node, "k", corev1.TaintEffectNoExecute) })
+	}
+	return onNode(func(r *rig) {
+		if on {
+			r.destroy(node)
+		} else {
+			r.do(r.DeleteNode(node))
+		}
+	})
+}
+
+// drainWithinBudgets counts healthy pods for itself, and checks that a drain takes none that a budget needs.
+func (r *rig) drainWithinBudgets(node string) {
+	healthy := func(name string) int {
+		n := 0
+		for p := range r.podsIn("") {
+			n += btoi(p.rev.Template.Labels["app"] == name && p.healthy())
+		}
+		return n
+	}
+	floors := map[string]int{}
+	for _, b := range r.state.Budgets {
+		floors[b.Name] = min(healthy(b.Name), r.allowance(b).desired)
+	}
+	r.Drain(node)
+	for name, floor := range floors {
+		if healthy(name) < floor {
+			r.t.Fatalf("the drain left %s with %d healthy pods, and its budget needs %d", name, healthy(name), floor)
+		}
+	}
+	r.sync()
+}
+
+func (r *rig) checkCapacity() {
+	for _, h := range r.nodes().hosts {
+		held := r.held(h)
+		if over := h.capacity.lacking(amounts{}, held); len(over) > 0 || held.gpus()+h.LeakedGPUs > h.capacity.gpus() {
+			r.t.Fatalf("node %s has given out more than it has of %v: %+v, and %d leaked GPUs", h.Name, over, held, h.LeakedGPUs)
+		}
+		if used := r.usage(h.Name).memory; used > h.capacity.memory {
+			r.t.Fatalf("the pods of node %s use %d bytes", h.Name, used)
+		}
+	}
+}
+
+func (r *rig) everything() string {
+	nodes, err := json.Marshal(r.env.Nodes)
+	r.must(err)
+	return fmt.Sprint(r.saved(), string(nodes), r.next, r.timeline, r.Findings())
+}
+
+// One rig is reloaded at every step and reconciled more often than the other, which stays in memory.
+func TestAnyRunIsSoundRepeatableAndEnds(t *testing.T) {
+	seeded(t)
+	rapid.Check(t, func(t *rapid.T) {
+		start, stop := pick(t, "start", 5*time.Second, 0), pick(t, "stop", 0, 3*time.Second)
+		leaks := rapid.Bool().Draw(t, "leaks")
+		var rigs [2]*rig
+		for i := range rigs {
+			rigs[i] = newRig(t, testNode("n0", "nvidia.com/gpu=4", "zone=z0"), testNode("n1", "nvidia.com/gpu=4", "zone=z1"))
+			rigs[i].env.PodStart, rigs[i].env.PodStop, rigs[i].env.LeakGPUs = start, stop, func(*Node) bool { return leaks }
+			rigs[i].resident = i == 0
+			rigs[i].sync()
+		}
+		for range rapid.IntRange(5, 25).Draw(t, "steps") {
+			action := drawAction(t)
+			action(rigs[0])
+			action(rigs[1])
+			rigs[1].sync()
+			equal(t, rigs[1].everything(), rigs[0].everything())
+			rigs[0].checkCapacity()
+		}
+		rigs[0].start()
+		rigs[0].settle()
+		rigs[0].checkCapacity()
+	})
+}
+
+// The rankings that a board keeps and shares must choose as one built from nothing would, and miss no node that fits.
+func TestRankingsAgreeWithAFreshLook(t *testing.T) {
+	seeded(t)
+	rapid.Check(t, func(t *rapid.T) {
+		r := newRig(t)
+		r.resident = true
+		for range 4 {
+			r.submit(drawApp(t).yaml())
+		}
+		for i := range 6 {
+			r.env.Nodes = append(r.env.Nodes, testNode(fmt.Sprint("n", i), "nvidia.com/gpu=2", pick(t, "zone", "zone=z0", "zone=z1", "other=o")))
+		}
+		r.Attach(r.env)
+		kept, fresh := r.newBoard(), r.newBoard()
+		for range 15 {
+			rev := pick(t, "revision", slices.Collect(r.revisions())...)
+			ranking := kept.rank(rev)
+			for range 2 {
+				clear(fresh.rankings)
+				reference := fresh.rank(rev)
+				fits := func(s *seat) bool { return cmp.Or(s.refusal(rev.profile()), reference.topology.refusal(s)) == "" }
+				got, want := ranking.best(), reference.best()
+				equal(t, got != nil, slices.ContainsFunc(fresh.seats, fits))
+				if got != nil {
+					equal(t, got.Name, want.Name)
+					equal(t, fits(want), true)
+					ranking.place(rev, got)
+					reference.place(rev, want)
+				}
+			}
+		}
+	})
+}
