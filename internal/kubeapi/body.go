@@ -1,0 +1,151 @@
+package kubeapi
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"sync"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"terraform-provider-crusoe/internal/kube"
+)
+
+// readBody is called before the transaction opens, so that a slow client holds up nobody else.
+func (q *request) readBody() ([]byte, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(q.w, q.Body, kube.MaxManifestBytes))
+	if tooLarge := new(http.MaxBytesError); errors.As(err, &tooLarge) {
+		return nil, apierrors.NewRequestEntityTooLargeError("the limit is 4 MiB")
+	} else if err != nil {
+		return nil, badRequest(err)
+	}
+	return body, nil
+}
+
+func (q *request) mediaType() string {
+	mediaType, _, _ := mime.ParseMediaType(q.Header.Get("Content-Type"))
+	return mediaType
+}
+
+// decode reads a whole object.
+func (q *request) decode(body []byte, into runtime.Object) error {
+	var err error
+	switch mediaType := q.mediaType(); mediaType {
+	case "", runtime.ContentTypeJSON:
+		err = q.decodeJSON(body, into)
+	case runtime.ContentTypeProtobuf:
+		// With no types registered, the serializer fills in the object that it is given.
+		scheme := runtime.NewScheme()
+		_, _, err = protobuf.NewSerializer(scheme, scheme).Decode(body, nil, into)
+	default:
+		return notSimulated(http.StatusUnsupportedMediaType, "a body of type "+mediaType)
+	}
+	if err != nil {
+		return badRequest(fmt.Errorf("%s in version %q cannot be handled: %w", q.kind.Kind, q.kind.Version, err))
+	}
+	return nil
+}
+
+// decodeJSON treats unknown fields as the client's fieldValidation asks.
+func (q *request) decodeJSON(body []byte, into runtime.Object) error {
+	unknown, err := kube.Decode(body, into)
+	if err != nil || len(unknown) == 0 {
+		return err
+	}
+	switch q.query.Get("fieldValidation") {
+	case metav1.FieldValidationIgnore:
+	case "", metav1.FieldValidationWarn:
+		for _, err := range unknown {
+			q.warnings = append(q.warnings, err.Error())
+		}
+	default:
+		return kube.StrictError(unknown)
+	}
+	return nil
+}
+
+// revise fills in what a PUT or a PATCH makes of the current object.
+func (q *request) revise(body []byte, current, into kube.Object) error {
+	if q.Method == http.MethodPut {
+		if err := q.decode(body, into); err != nil {
+			return err
+		}
+	} else if err := q.patch(body, current, into); err != nil {
+		return err
+	}
+	if into.GetName() != q.ref.Name {
+		return badRequest(fmt.Errorf("the name of the object (%s) does not match the name on the URL (%s)", into.GetName(), q.ref.Name))
+	}
+	if err := q.adopt(into, current.GetObjectKind().GroupVersionKind().Kind); err != nil {
+		return err
+	}
+	if version := into.GetResourceVersion(); version != "" && version != current.GetResourceVersion() {
+		return q.conflict("the object has been modified; please apply your changes to the latest version and try again")
+	}
+	return nil
+}
+
+func (q *request) conflict(why string) error {
+	return apierrors.NewConflict(q.kind.Resource(), q.ref.Name, errors.New(why))
+}
+
+// adopt puts the object in the URL's namespace, unless it claims to be something or somewhere else.
+func (q *request) adopt(obj kube.Object, kind string) error {
+	if given := obj.GetObjectKind().GroupVersionKind().Kind; given != "" && given != kind {
+		return badRequest(fmt.Errorf("the object is a %s, and the URL is that of a %s", given, kind))
+	}
+	if q.kind.Namespaced && (q.ref.Namespace == "" || obj.GetNamespace() != "" && obj.GetNamespace() != q.ref.Namespace) {
+		return apierrors.NewBadRequest("the namespace of the provided object does not match the namespace sent on the request")
+	}
+	obj.SetNamespace(q.ref.Namespace)
+	return nil
+}
+
+// limitCopies stops a short JSON patch from doubling a document until memory runs out.
+var limitCopies = sync.OnceFunc(func() { jsonpatch.AccumulatedCopySizeLimit = kube.MaxManifestBytes })
+
+func (q *request) patch(patch []byte, current, into kube.Object) (err error) {
+	// Both patch libraries panic on some malformed patches, which are the client's mistake.
+	defer func() {
+		if failure := recover(); failure != nil {
+			err = badRequest(fmt.Errorf("the patch is malformed: %v", failure))
+		}
+	}()
+	document, err := json.Marshal(current)
+	if err != nil {
+		return err
+	}
+	switch patchType := types.PatchType(q.mediaType()); patchType {
+	case types.StrategicMergePatchType:
+		document, err = strategicpatch.StrategicMergePatch(document, patch, into)
+	case types.MergePatchType:
+		document, err = jsonpatch.MergePatch(document, patch)
+	case types.JSONPatchType:
+		limitCopies()
+		var operations jsonpatch.Patch
+		if operations, err = jsonpatch.DecodePatch(patch); err == nil {
+			document, err = operations.Apply(document)
+		}
+	case types.ApplyYAMLPatchType, types.ApplyCBORPatchType:
+		return notSimulated(http.StatusBadRequest, "server-side apply")
+	default:
+		return notSimulated(http.StatusUnsupportedMediaType, fmt.Sprintf("a patch of type %q", patchType))
+	}
+	if err != nil {
+		return badRequest(err)
+	}
+	if err := q.decodeJSON(document, into); err != nil {
+		return apierrors.NewInvalid(q.kind.GroupKind(), q.ref.Name, field.ErrorList{field.Invalid(field.NewPath("patch"), field.OmitValueType{}, err.Error())})
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package kubeapi
+
+import (
+	"fmt"
+	"net/http"
+
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"terraform-provider-crusoe/internal/kube"
+)
+
+func (q *request) create() error {
+	body, err := q.readBody()
+	if err != nil {
+		return err
+	}
+	obj := q.kind.New()
+	if err := q.decode(body, obj); err != nil {
+		return err
+	}
+	if err := q.adopt(obj, q.kind.Kind); err != nil {
+		return err
+	}
+	q.warnings = append(q.warnings, kube.Notices(obj)...)
+	return q.change(http.StatusCreated, func(c *kube.Cluster) (any, error) {
+		ref, err := c.Create(obj)
+		if err != nil {
+			return nil, err
+		}
+		return fetch(c, ref)
+	})
+}
+
+func (q *request) update() error {
+	body, err := q.readBody()
+	if err != nil {
+		return err
+	}
+	return q.change(http.StatusOK, func(c *kube.Cluster) (any, error) {
+		current, err := fetch(c, q.ref)
+		if err != nil {
+			return nil, err
+		}
+		obj := q.kind.New()
+		if err := q.revise(body, current, obj); err != nil {
+			return nil, err
+		}
+		if err := c.Update(obj); err != nil {
+			return nil, err
+		}
+		q.warnings = append(q.warnings, kube.Notices(obj)...)
+		return fetch(c, q.ref)
+	})
+}
+
+func (q *request) delete() error {
+	body, err := q.readBody()
+	if err != nil {
+		return err
+	}
+	options, query := &metav1.DeleteOptions{}, q.query
+	if len(body) > 0 {
+		err = q.decode(body, options)
+	} else if err = metav1.Convert_url_Values_To_v1_DeleteOptions(&query, options, nil); err != nil {
+		err = badRequest(err)
+	}
+	if err != nil {
+		return err
+	}
+	if ptr.Deref(options.PropagationPolicy, "") == metav1.DeletePropagationOrphan {
+		return notSimulated(http.StatusBadRequest, "deleting an object and leaving its pods")
+	}
+	return q.remove(http.StatusOK, options, func(c *kube.Cluster) error {
+		if q.ref.Kind == kube.KindPod && ptr.Deref(options.GracePeriodSeconds, 1) == 0 {
+			return c.ForceDeletePod(q.ref)
+		}
+		return c.Delete(q.ref)
+	})
+}
+
+func (q *request) evict() error {
+	body, err := q.readBody()
+	if err != nil {
+		return err
+	}
+	eviction := &policyv1.Eviction{}
+	if err := q.decode(body, eviction); err != nil {
+		return err
+	}
+	if eviction.Name != q.ref.Name {
+		return badRequest(fmt.Errorf("the eviction is of %q, and the URL is that of %q", eviction.Name, q.ref.Name))
+	}
+	options := ptr.Deref(eviction.DeleteOptions, metav1.DeleteOptions{})
+	return q.remove(http.StatusCreated, &options, func(c *kube.Cluster) error { return c.Evict(q.ref) })
+}
+
+// remove runs a deletion or an eviction under its options.
+func (q *request) remove(code int, options *metav1.DeleteOptions, run func(*kube.Cluster) error) error {
+	q.dryRun = q.dryRun || len(options.DryRun) > 0
+	return q.change(code, func(c *kube.Cluster) (any, error) {
+		obj, err := fetch(c, q.ref)
+		if err != nil {
+			return nil, err
+		}
+		uid, version, wanted := obj.GetUID(), obj.GetResourceVersion(), ptr.Deref(options.Preconditions, metav1.Preconditions{})
+		if ptr.Deref(wanted.UID, uid) != uid || ptr.Deref(wanted.ResourceVersion, version) != version {
+			return nil, q.conflict("the object does not meet the preconditions")
+		}
+		// By the UID kubectl tells a StatefulSet's new pod from the one that it is waiting to see go.
+		status := success(int32(code))
+		status.Details = &metav1.StatusDetails{Name: q.ref.Name, Group: q.kind.Group, Kind: q.kind.Resource().Resource, UID: uid}
+		return status, run(c)
+	})
+}
