@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -22,14 +23,24 @@ func (m FirewallMatch) Check() error {
 	if len(m.Protocols) == 0 || len(m.Sources) == 0 || len(m.Destinations) == 0 {
 		return errors.New("a firewall rule needs a protocol, a source and a destination")
 	}
-	for _, e := range slices.Concat(m.Sources, m.Destinations) {
+	return cmp.Or(CheckEndpoints(slices.Concat(m.Sources, m.Destinations)), CheckPorts(slices.Concat(m.SourcePorts, m.DestinationPorts)))
+}
+
+// CheckEndpoints accepts ranges, single addresses and IDs.
+func CheckEndpoints(endpoints []FirewallEndpoint) error {
+	for _, e := range endpoints {
 		if _, err := netip.ParseAddr(e.CIDR); err != nil && e.ResourceID == "" {
 			if _, err := ParseCIDR(e.CIDR); err != nil {
 				return err
 			}
 		}
 	}
-	for _, ports := range slices.Concat(m.SourcePorts, m.DestinationPorts) {
+	return nil
+}
+
+// CheckPorts accepts ports and ranges of them.
+func CheckPorts(list []string) error {
+	for _, ports := range list {
 		from, to, isRange := strings.Cut(ports, "-")
 		if !isRange {
 			to = from

@@ -12,8 +12,12 @@ import (
 // keys are like that, so callers warn of it and go on.
 var ErrKeyBody = errors.New("the SSH key has a key type but its body does not decode, so nobody can log in with it")
 
+// CleanSSHKey drops what an editor leaves around a key.
+func CleanSSHKey(text string) string { return strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")) }
+
 // CheckSSHKey checks a public key. No error repeats the text, which may be a secret.
 func CheckSSHKey(text string) error {
+	text = CleanSSHKey(text)
 	if strings.Contains(text, "PRIVATE KEY") || strings.Contains(text, "PuTTY-User-Key-File") {
 		return errors.New("this is a private key; give the public key, which is usually in the file that ends in .pub")
 	}

@@ -95,21 +95,41 @@ func (c *Client) NodePools(project string) NodePools {
 
 // Create makes a pool, and waits for its first attempt at each node.
 func (k NodePools) Create(ctx context.Context, req api.NodePoolPost) (Created[api.NodePool], error) {
-	filter := url.Values{"cluster_id": {req.ClusterID}}
-	if k.client.simulated.Load() {
-		filter.Set("name", req.Name) // Crusoe has no such filter; with it, creating n pools does not read n² of them
+	return creation[api.NodePool]{Collection: k.Collection, name: req.Name, body: req, filter: k.filter(req.ClusterID, req.Name), inScope: inCluster(req.ClusterID)}.run(ctx)
+}
+
+// filter narrows a list by name only for the simulator. Crusoe has no such filter; with it, finding one pool does not read them all.
+func (k NodePools) filter(clusterID, name string) url.Values {
+	if !k.client.simulated.Load() {
+		name = ""
 	}
-	return creation[api.NodePool]{Collection: k.Collection, name: req.Name, body: req, filter: filter, inScope: inCluster(req.ClusterID)}.run(ctx)
+	return url.Values{"cluster_id": {clusterID}, "name": {name}}
 }
 
 func inCluster(id string) func(api.NodePool) bool {
 	return func(p api.NodePool) bool { return id == "" || strings.EqualFold(p.ClusterID, id) }
 }
 
+func (k NodePools) list(ctx context.Context, clusterID, name string) ([]api.NodePool, error) {
+	pools, err := k.List(ctx, k.filter(clusterID, name))
+	return slices.DeleteFunc(pools, func(p api.NodePool) bool { return !inCluster(clusterID)(p) }), err
+}
+
 // InCluster lists the pools of a cluster, or with no ID those of every cluster.
 func (k NodePools) InCluster(ctx context.Context, clusterID string) ([]api.NodePool, error) {
-	pools, err := k.List(ctx, url.Values{"cluster_id": {clusterID}})
-	return slices.DeleteFunc(pools, func(p api.NodePool) bool { return !inCluster(clusterID)(p) }), err
+	return k.list(ctx, clusterID, "")
+}
+
+// NamedIn finds the one pool of this name in a cluster, or with no ID in any.
+func (k NodePools) NamedIn(ctx context.Context, clusterID, name string) (api.NodePool, error) {
+	pools, err := k.list(ctx, clusterID, name)
+	if err == nil && len(pools) == 0 {
+		pools, err = k.InCluster(ctx, clusterID) // for the names that are near
+	}
+	if err != nil {
+		return api.NodePool{}, err
+	}
+	return api.Pick(k.Noun, name, pools)
 }
 
 // Update changes the fields that the patch sets.
@@ -140,4 +160,21 @@ func (c *Client) FirewallRules(project string) Collection[api.FirewallRule] {
 
 func (c *Client) Partitions(project string) Collection[api.Partition] {
 	return Collection[api.Partition]{"partition", c, project, "networking/ib-partitions"}
+}
+
+// Running counts a pool's VMs that are not stopped. Where the API cannot tell, it counts them all.
+func (k NodePools) Running(ctx context.Context, pool api.NodePool) int {
+	all := len(pool.InstanceIDs)
+	if all == 0 || pool.Current != nil && *pool.Current == all {
+		return all
+	}
+	base, err := k.base(ctx)
+	var vms []api.VM
+	if err == nil {
+		vms, err = listAll[api.VM](ctx, k.client, base+objectPath(pool.ID)+"/vms", nil)
+	}
+	if err != nil {
+		return all
+	}
+	return all - len(slices.DeleteFunc(vms, func(vm api.VM) bool { return vm.State != api.StateStopped }))
 }

@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/google/uuid"
+
 	"terraform-provider-crusoe/internal/api"
 )
 
@@ -55,6 +57,18 @@ func (k Collection[T]) List(ctx context.Context, filter url.Values) ([]T, error)
 		return nil, err
 	}
 	return listAll[T](ctx, k.client, base, filter)
+}
+
+// Named finds the one object that has target as its name or ID.
+func (k Collection[T]) Named(ctx context.Context, target string) (object T, err error) {
+	if uuid.Validate(target) == nil {
+		return k.Get(ctx, target)
+	}
+	candidates, err := k.List(ctx, nil)
+	if err != nil {
+		return object, err
+	}
+	return api.Pick(k.Noun, target, candidates)
 }
 
 // Await reads an object until it is as wanted. With an error it returns the last that it read.

@@ -250,7 +250,9 @@ func (w *World) removeUnneeded(k *kubernetes, groups []group) {
 		if g.count((*vm).counts) <= g.bounds.Min {
 			continue
 		}
-		for _, v := range g.where(func(v *vm) bool { return v.ready() && v.Drain == nil && v.Node.Annotations[scaleDownDisabled] != "true" }) {
+		for _, v := range g.where(func(v *vm) bool {
+			return v.ready() && v.Drain == nil && v.Node.Annotations[scaleDownDisabled] != "true"
+		}) {
 			if use := k.Objects.Utilization(v.name()); use < lowUtilization {
 				candidates[v.name()], names = candidate{g, v, use}, append(names, v.name())
 			}

@@ -66,7 +66,9 @@ func (w *World) blockedAtZero(k *kubernetes, pools []*pool, g group) []string {
 		return nil
 	}
 	pending := k.Objects.Unschedulable()
-	placed := func(n *kube.Node) []kube.Ref { return k.Objects.Pack(pending, upcomingNodes(pools), n, g.bounds.Max).Placed }
+	placed := func(n *kube.Node) []kube.Ref {
+		return k.Objects.Pack(pending, upcomingNodes(pools), n, g.bounds.Max).Placed
+	}
 	imagined := w.templateNode(g.pool)
 	if len(placed(imagined)) > 0 {
 		return nil

@@ -77,7 +77,9 @@ var eventKinds = []eventKind{
 			})
 		},
 		onWorkload: func(c *kube.Cluster, ref kube.Ref) error {
-			c.DeleteFailedPods(func(pod kube.PodSummary) bool { return pod.Namespace == ref.Namespace && cmp.Or(pod.Owner, pod.Name) == ref.Name })
+			c.DeleteFailedPods(func(pod kube.PodSummary) bool {
+				return pod.Namespace == ref.Namespace && cmp.Or(pod.Owner, pod.Name) == ref.Name
+			})
 			return nil
 		},
 	},

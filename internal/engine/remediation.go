@@ -13,7 +13,9 @@ type hardwareFault struct {
 	Proposed bool      `json:"proposed,omitempty"`
 }
 
-func (v *vm) proposed() bool { return v.running() && v.Broken != nil && v.Broken.Proposed && v.Drain == nil }
+func (v *vm) proposed() bool {
+	return v.running() && v.Broken != nil && v.Broken.Proposed && v.Drain == nil
+}
 
 func (w *World) breakHardware(p *pool, v *vm) error {
 	if v.Broken != nil {
