@@ -1,0 +1,101 @@
+package simulator
+
+import (
+	"crypto/x509"
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// credentials hands out a client certificate whose common name is the cluster's ID.
+func (s *Simulator) credentials(c call) (any, error) {
+	cluster, err := c.Cluster(c.project(), c.id())
+	if standIn, standInErr := c.AnyCluster(c.id()); api.IsForeignID(err) && standInErr == nil {
+		cluster, err = standIn, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if kind := c.query("auth_type"); kind != "" && kind != "admin_cert" {
+		return nil, api.Invalid("auth_type %q is not simulated; use admin_cert", kind)
+	}
+	k, err := s.ensureKeys()
+	if err != nil {
+		return nil, err
+	}
+	authority, user, err := k.issue(cluster.ID, x509.ExtKeyUsageClientAuth)
+	if err != nil {
+		return nil, err
+	}
+	key, keyErr := keyPEM(user)
+	address, addressErr := s.kubeAddress()
+	out := api.Credentials{
+		ClusterName: cluster.Name, ClusterAddress: "https://" + address + clustersPath + cluster.ID, UserName: "sim-" + cluster.Name,
+		CACertificate: string(certificatePEM(authority)), ClientCertificate: string(certificatePEM(user)), ClientKey: string(key),
+	}
+	text, err := yaml.Marshal(kubeconfigOf(out))
+	out.Kubeconfig = string(text)
+	return out, errors.Join(keyErr, addressErr, err)
+}
+
+// kubeAddress is where Kubernetes is served, or will be: a world keeps its port, so that kubeconfigs stay good.
+func (s *Simulator) kubeAddress() (string, error) {
+	if serving := s.serving.Load(); serving != nil {
+		return *serving, nil
+	}
+	text, err := os.ReadFile(s.path(addressFile))
+	if !errors.Is(err, fs.ErrNotExist) {
+		return strings.TrimSpace(string(text)), err
+	}
+	listener, err := net.Listen("tcp", anyLoopbackPort)
+	if err != nil {
+		return "", err
+	}
+	defer listener.Close()
+	return listener.Addr().String(), s.rememberKubeAddress(listener.Addr().String())
+}
+
+func (s *Simulator) rememberKubeAddress(address string) error {
+	return os.WriteFile(s.path(addressFile), []byte(address+"\n"), 0o644)
+}
+
+type kubeconfig struct {
+	APIVersion     string            `json:"apiVersion"`
+	Kind           string            `json:"kind"`
+	CurrentContext string            `json:"current-context"`
+	Clusters       []kubeconfigEntry `json:"clusters"`
+	Users          []kubeconfigEntry `json:"users"`
+	Contexts       []kubeconfigEntry `json:"contexts"`
+}
+
+type kubeconfigEntry struct {
+	Name    string `json:"name"`
+	Cluster struct {
+		Server    string `json:"server"`
+		Authority []byte `json:"certificate-authority-data"`
+	} `json:"cluster,omitzero"`
+	User struct {
+		Certificate []byte `json:"client-certificate-data"`
+		Key         []byte `json:"client-key-data"`
+	} `json:"user,omitzero"`
+	Context struct {
+		Cluster string `json:"cluster"`
+		User    string `json:"user"`
+	} `json:"context,omitzero"`
+}
+
+// kubeconfigOf names each entry sim-<cluster>, so that it can never be taken for a real cluster's.
+func kubeconfigOf(c api.Credentials) kubeconfig {
+	name := c.UserName
+	cluster, user, context := kubeconfigEntry{Name: name}, kubeconfigEntry{Name: name}, kubeconfigEntry{Name: name}
+	cluster.Cluster.Server, cluster.Cluster.Authority = c.ClusterAddress, []byte(c.CACertificate)
+	user.User.Certificate, user.User.Key = []byte(c.ClientCertificate), []byte(c.ClientKey)
+	context.Context.Cluster, context.Context.User = name, name
+	return kubeconfig{"v1", "Config", name, []kubeconfigEntry{cluster}, []kubeconfigEntry{user}, []kubeconfigEntry{context}}
+}

@@ -1,0 +1,87 @@
+package simulator
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/engine"
+	"terraform-provider-crusoe/internal/kube"
+	"terraform-provider-crusoe/internal/kubeapi"
+	"terraform-provider-crusoe/internal/store"
+)
+
+// clustersPath lets one port serve every cluster.
+const clustersPath = "/clusters/"
+
+// kubeTLS reads the keys at each handshake, since a reset replaces them.
+func (v *Server) kubeTLS() *tls.Config {
+	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		k, err := v.sim.readKeys()
+		if err != nil {
+			return nil, err
+		}
+		authority, server, err := k.issue("kube-apiserver", x509.ExtKeyUsageServerAuth, v.kube.Addr().(*net.TCPAddr).IP)
+		if err != nil {
+			return nil, err
+		}
+		trusted := x509.NewCertPool()
+		trusted.AddCert(authority.Leaf)
+		// A missing certificate passes the handshake, so that the refusal can say what is wrong.
+		return &tls.Config{Certificates: []tls.Certificate{*server}, ClientCAs: trusted, ClientAuth: tls.VerifyClientCertIfGiven, MinVersion: tls.VersionTLS12}, nil
+	}}
+}
+
+func (v *Server) kubeHandler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		kubeapi.WriteError(w, apierrors.NewUnauthorized("the address names no cluster; use the kubeconfig from `kubernetes clusters get-credentials`"))
+	})
+	mux.HandleFunc(clustersPath+"{id}/", func(w http.ResponseWriter, r *http.Request) {
+		backend := kubeBackend{v, r.PathValue("id")}
+		if len(r.TLS.VerifiedChains) == 0 || r.TLS.VerifiedChains[0][0].Subject.CommonName != backend.clusterID {
+			kubeapi.WriteError(w, apierrors.NewUnauthorized("this cluster's client certificate is required"))
+			return
+		}
+		var cluster api.Cluster
+		if err := v.sim.view(r.Context(), func(w *engine.World, _ *store.Tx) (err error) {
+			cluster, err = w.AnyCluster(backend.clusterID)
+			return err
+		}); err != nil {
+			if api.IsNotFound(err) {
+				err = apierrors.NewForbidden(schema.GroupResource{Resource: "clusters"}, backend.clusterID, errors.New("the cluster has been deleted"))
+			}
+			kubeapi.WriteError(w, err)
+			return
+		}
+		http.StripPrefix(clustersPath+backend.clusterID, kubeapi.NewHandler(backend, cluster.Version)).ServeHTTP(w, r)
+	})
+	return mux
+}
+
+// kubeBackend gives kubeapi one cluster, a transaction at a time.
+type kubeBackend struct {
+	*Server
+	clusterID string
+}
+
+func (b kubeBackend) View(ctx context.Context, fn func(*kube.Cluster) error) error {
+	return b.sim.view(ctx, func(w *engine.World, _ *store.Tx) error { return w.Kubernetes(b.clusterID, fn) })
+}
+
+func (b kubeBackend) Update(ctx context.Context, fn func(*kube.Cluster) error) error {
+	return b.sim.update(ctx, func(w *engine.World) error {
+		err := w.Kubernetes(b.clusterID, fn)
+		if err == nil && b.options.LetPodsStart {
+			w.LetPodsStart(b.clusterID)
+		}
+		return err
+	})
+}

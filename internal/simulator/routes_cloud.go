@@ -1,0 +1,126 @@
+package simulator
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/engine"
+)
+
+const (
+	projectPath = "/projects/{project}/"
+	maxPage     = 1000
+)
+
+// routeCloud serves Crusoe's projects, clusters, pools and VMs.
+func (s *Simulator) routeCloud() {
+	s.route(http.MethodGet, "/organizations/projects", reads, func(c call) (any, error) {
+		return list([]api.Project{engine.Project(cmp.Or(c.query("project_name"), DefaultProject))})
+	})
+	s.route(http.MethodGet, "/organizations/projects/{project}", reads, func(c call) (any, error) { return engine.Project(c.r.PathValue("project")), nil })
+	s.route(http.MethodGet, projectPath+"compute/vms/types", reads, func(call) (any, error) { return list(engine.Types()) })
+	s.route(http.MethodGet, projectPath+"kubernetes/versions", reads, func(call) (any, error) { return engine.Versions(), nil })
+
+	s.routeCollection(engine.Clusters, collection{
+		list: func(c call) (any, error) {
+			return list(slices.DeleteFunc(c.Clusters(c.project()), func(o api.Cluster) bool {
+				return !c.admits("cluster_id", o.ID) || !c.admits("cluster_name", o.Name) || !c.admits("locations", o.Location) || !c.admits("states", string(o.State))
+			}))
+		},
+		get: byID((*engine.World).Cluster), create: creating((*engine.World).CreateCluster),
+		update: updating((*engine.World).UpdateCluster), remove: byID((*engine.World).DeleteCluster),
+	})
+	s.route(http.MethodPost, projectPath+string(engine.Clusters)+"/{id}/get-credentials", writes, s.credentials)
+
+	s.routeCollection(engine.NodePools, collection{
+		list: func(c call) (any, error) { return list(c.Pools(c.project(), c.query("cluster_id"), c.query("name"))) },
+		get:  byID((*engine.World).Pool), create: creating((*engine.World).CreatePool),
+		update: updating((*engine.World).UpdatePool), remove: byID((*engine.World).DeletePool),
+	})
+	pool := projectPath + string(engine.NodePools) + "/{id}/"
+	s.route(http.MethodPost, pool+"rotate", writes, updating((*engine.World).RotatePool))
+	s.route(http.MethodPost, pool+"cancel-rotate", writes, byID((*engine.World).CancelRotation))
+	// The router cannot rank "{id}/rotate" against "operations/{operation}", so one wider pattern serves both views.
+	s.route(http.MethodGet, pool+"{view}", reads, poolView)
+
+	s.routeCollection(engine.VMs, collection{
+		list: func(c call) (any, error) { return pageOfVMs(c, "") },
+		get:  byID((*engine.World).VM), update: updating((*engine.World).UpdateVM), remove: byID((*engine.World).DeleteVM),
+	})
+}
+
+// collection is the routes that every kind of object has. A nil one is not served.
+type collection struct{ list, get, create, update, remove endpoint }
+
+func (s *Simulator) routeCollection(name engine.Collection, routes collection) {
+	base := projectPath + string(name)
+	for _, r := range []struct {
+		method, suffix string
+		mode           access
+		fn             endpoint
+	}{
+		{http.MethodGet, "", reads, routes.list},
+		{http.MethodPost, "", writes, routes.create},
+		{http.MethodGet, "/{id}", reads, routes.get},
+		{http.MethodPatch, "/{id}", writes, routes.update},
+		{http.MethodDelete, "/{id}", writes, routes.remove},
+		{http.MethodGet, "/operations/{operation}", reads, func(c call) (any, error) {
+			return c.Operation(c.project(), name, c.r.PathValue("operation"))
+		}},
+		{http.MethodGet, "/operations", reads, func(c call) (any, error) {
+			return list(slices.DeleteFunc(c.Operations(c.project(), name), func(op api.Operation) bool {
+				return !c.admits("resource_id", op.Metadata.ID) || !c.admits("state", string(op.State))
+			}))
+		}},
+	} {
+		if r.fn != nil {
+			s.route(r.method, base+r.suffix, r.mode, r.fn)
+		}
+	}
+}
+
+// admits reports whether a filter of the query is absent or lists the value.
+func (c call) admits(filter, value string) bool {
+	wanted := strings.Join(c.params[filter], ",")
+	return wanted == "" || slices.Contains(strings.Split(wanted, ","), value)
+}
+
+func poolView(c call) (any, error) {
+	rotation, err := c.Rotation(c.project(), c.id())
+	switch view := c.r.PathValue("view"); {
+	case err != nil:
+		return nil, err
+	case view == "rotate":
+		return rotation, nil
+	case view == "vms":
+		page, err := pageOfVMs(c, c.id())
+		page.NextToken, page.NextPageToken = page.NextPageToken, ""
+		return page, err
+	default:
+		return nil, api.NotFound("the simulator does not serve a node pool's %.50q", view)
+	}
+}
+
+func pageOfVMs(c call, poolID string) (api.List[api.VM], error) {
+	page := api.List[api.VM]{Items: []api.VM{}}
+	limit, err := strconv.Atoi(cmp.Or(c.query("limit"), strconv.Itoa(maxPage)))
+	if err != nil || limit < 1 {
+		return page, api.Invalid("limit must be a number from 1 up")
+	}
+	for vm := range c.VMs(c.project(), poolID, c.query("next_token")) {
+		if !c.admits("ids", vm.ID) || !c.admits("names", vm.Name) || !c.admits("types", vm.Type) ||
+			!c.admits("states", string(vm.State)) || !c.admits("locations", vm.Location) {
+			continue
+		}
+		if len(page.Items) == min(limit, maxPage) {
+			page.NextPageToken = vm.ID
+			break
+		}
+		page.Items = append(page.Items, vm)
+	}
+	return page, nil
+}
