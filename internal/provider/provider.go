@@ -1,0 +1,124 @@
+// Package provider is the Terraform provider: schemas, plans and diagnostics over package client.
+//
+// Three promises shape it. An object that may exist is never left out of state. Nothing is
+// replaced unless a value that cannot change has really changed. After every apply the next plan is empty.
+package provider
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-crusoe/internal/client"
+	"terraform-provider-crusoe/internal/simulator"
+)
+
+// Address is where `make install` puts the provider. It works under any other address too.
+const Address = "terraform.local/cmk/crusoe"
+
+const typePrefix = "crusoe_"
+
+// Provider is one instance of the provider.
+type Provider struct {
+	version string
+
+	mu     sync.Mutex
+	worlds []*simulator.Simulator
+}
+
+// New returns a provider that is not yet configured.
+func New(version string) *Provider { return &Provider{version: version} }
+
+// Close releases the worlds that the provider has opened.
+func (p *Provider) Close() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var errs []error
+	for _, world := range p.worlds {
+		errs = append(errs, world.Close())
+	}
+	p.worlds = nil
+	return errors.Join(errs...)
+}
+
+type providerModel struct {
+	SimulatorDir types.String `tfsdk:"simulator_dir"`
+	Endpoint     types.String `tfsdk:"api_endpoint"`
+	Profile      types.String `tfsdk:"profile"`
+	Project      types.String `tfsdk:"project"`
+}
+
+func (p *Provider) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
+	resp.TypeName, resp.Version = "crusoe", p.version
+}
+
+func (p *Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
+	argument := func(description, variable string) schema.Attribute {
+		return schema.StringAttribute{Optional: true, MarkdownDescription: description + " Environment: `" + variable + "`."}
+	}
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "Manages node pools of Crusoe Managed Kubernetes, by default in a bundled simulator.",
+		Attributes: map[string]schema.Attribute{
+			"simulator_dir": argument("Directory of the simulated world. Setting it selects the simulator, even when an endpoint is set. Another directory is another world. Default: `"+client.DefaultSimulatorDir+"`.", client.EnvSimulatorDir),
+			"api_endpoint":  argument("URL of an HTTP API to use instead of the bundled simulator, with signed requests. Plain `http://` is refused except on loopback.", client.EnvEndpoint),
+			"profile":       argument("Profile of `~/.crusoe/config` that holds the keys and the default project.", client.EnvProfile),
+			"project":       argument("Name or ID of the project for new resources that name none. Changing it does not move or replace existing ones.", client.EnvProject),
+		},
+	}
+}
+
+// Configure sends no request and touches no world, so a plan of nothing costs nothing.
+func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
+	if !req.Config.Raw.IsFullyKnown() {
+		// There is no client then. A default would be another backend or world than the one that is meant.
+		if req.ClientCapabilities.DeferralAllowed {
+			resp.Deferred = &provider.Deferred{Reason: provider.DeferredReasonProviderConfigUnknown}
+		}
+		return
+	}
+	var m providerModel
+	if resp.Diagnostics.Append(req.Config.Get(ctx, &m)...); resp.Diagnostics.HasError() {
+		return
+	}
+	settings, err := client.Resolve(client.Arguments{
+		SimulatorDir: m.SimulatorDir.ValueString(), Endpoint: m.Endpoint.ValueString(), Profile: m.Profile.ValueString(), Project: m.Project.ValueString(),
+	})
+	var world *simulator.Simulator
+	if err == nil && settings.SimulatorDir != "" {
+		world, err = simulator.New(settings.SimulatorDir)
+	}
+	if err != nil {
+		resp.Diagnostics.AddError("Cannot configure the provider", sentence(err))
+		return
+	}
+	if world != nil {
+		p.mu.Lock()
+		p.worlds = append(p.worlds, world)
+		p.mu.Unlock()
+	}
+	if settings.IdleCredentials {
+		resp.Diagnostics.AddWarning("Using the simulator", client.IdleCredentialsWarning)
+	}
+	c := client.New(settings, p.version, world)
+	resp.ResourceData, resp.DataSourceData = c, c
+}
+
+func (p *Provider) Resources(context.Context) []func() resource.Resource {
+	return []func() resource.Resource{
+		newPoolResource, newClusterResource, newKubeconfigResource,
+		newNetworkResource, newSubnetResource, newFirewallRuleResource, newPartitionResource,
+		newCapacityResource, newQuotaResource, newSettingsResource, newFaultResource, newEventResource, newWorkloadResource,
+	}
+}
+
+func (p *Provider) DataSources(context.Context) []func() datasource.DataSource {
+	return []func() datasource.DataSource{
+		newPoolDataSource, newClusterDataSource, newVersionsDataSource, newKubeconfigDataSource, newSimClusterDataSource,
+	}
+}

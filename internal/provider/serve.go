@@ -1,0 +1,113 @@
+package provider
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net"
+	"os"
+	"sync"
+
+	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
+	"google.golang.org/grpc"
+)
+
+// maxMessageBytes is the limit that terraform-plugin-go gives its own server.
+const maxMessageBytes = 256 << 20
+
+// Serve answers the Terraform process that started this one, until it is told to stop.
+func Serve(version string) error {
+	QuietUnlessLogging()
+	p := New(version)
+	return errors.Join(tf6server.Serve(Address, providerserver.NewProtocol6(p), tf6server.WithLogEnvVarName("crusoe")), p.Close())
+}
+
+// QuietUnlessLogging turns the plugin libraries' logs off when Terraform would throw them away.
+// Left alone they write every trace line, which costs more than the simulator's work.
+func QuietUnlessLogging() {
+	if os.Getenv("TF_LOG") != "" || os.Getenv("TF_LOG_PROVIDER") != "" {
+		return
+	}
+	for _, name := range []string{"TF_LOG_SDK", "TF_LOG_PROVIDER_CRUSOE"} {
+		if os.Getenv(name) == "" {
+			_ = os.Setenv(name, "off") // fails only for a malformed name
+		}
+	}
+}
+
+// Reattachment is the value of TF_REATTACH_PROVIDERS that sends Terraform and OpenTofu to a socket for this
+// provider, under its own address and under Crusoe's. They then neither install it nor consult the lock file for it.
+// Entries that the variable already has for other providers are kept.
+func Reattachment(socket net.Addr, existing string) (string, error) {
+	entries := map[string]json.RawMessage{}
+	if existing != "" {
+		if err := json.Unmarshal([]byte(existing), &entries); err != nil {
+			return "", errors.New("TF_REATTACH_PROVIDERS is set, and is not JSON")
+		}
+	}
+	type address struct{ Network, String string }
+	entry, _ := json.Marshal(struct { // these types always encode
+		Protocol             string
+		ProtocolVersion, Pid int
+		Test                 bool
+		Addr                 address
+	}{"grpc", 6, os.Getpid(), true, address{socket.Network(), socket.String()}})
+	// An address with no host means the default registry, which is not the same one for the two programs.
+	for _, name := range []string{Address, "crusoecloud/crusoe", "registry.terraform.io/crusoecloud/crusoe"} {
+		entries[name] = entry
+	}
+	text, err := json.Marshal(entries)
+	return string(text), err
+}
+
+// ServeReattached answers Terraform on a listener until ctx ends. Terraform connects once for each provider
+// configuration, and each connection gets a provider of its own, so that aliases do not share their arguments.
+func ServeReattached(ctx context.Context, listener net.Listener, version string) {
+	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
+	var connections sync.WaitGroup
+	defer connections.Wait()
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		connections.Go(func() {
+			p, server := New(version), grpc.NewServer(grpc.MaxRecvMsgSize(maxMessageBytes), grpc.MaxSendMsgSize(maxMessageBytes))
+			defer p.Close()
+			defer server.Stop()
+			defer context.AfterFunc(ctx, server.Stop)()
+			plugin := tf6server.GRPCProviderPlugin{Name: Address, GRPCProvider: providerserver.NewProtocol6(p), Opts: []tf6server.ServeOpt{tf6server.WithLogEnvVarName("crusoe")}}
+			if plugin.GRPCServer(nil, server) == nil {
+				_ = server.Serve(newSoleConn(conn)) // it ends, with an error, when the connection does
+			}
+		})
+	}
+}
+
+// soleConn is a connection that is also a listener which yields only that connection. Closing it closes both.
+type soleConn struct {
+	net.Conn
+	pending chan net.Conn
+	once    sync.Once
+}
+
+func newSoleConn(conn net.Conn) *soleConn {
+	s := &soleConn{Conn: conn, pending: make(chan net.Conn, 1)}
+	s.pending <- s
+	return s
+}
+
+func (s *soleConn) Accept() (net.Conn, error) {
+	if conn, ok := <-s.pending; ok {
+		return conn, nil
+	}
+	return nil, net.ErrClosed
+}
+
+func (s *soleConn) Addr() net.Addr { return s.LocalAddr() }
+
+func (s *soleConn) Close() error {
+	s.once.Do(func() { close(s.pending) })
+	return s.Conn.Close()
+}
