@@ -1,0 +1,137 @@
+// Package cli is the command line: Crusoe's verbs, so that runbooks work as written, and the simulator's controls.
+//
+// A command parses its flags, calls package client and prints. Results go to
+// stdout; warnings, questions and progress go to stderr.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"terraform-provider-crusoe/internal/client"
+	"terraform-provider-crusoe/internal/simulator"
+)
+
+// app is one run of the command line.
+type app struct {
+	version   string
+	arguments client.Arguments
+	projectID string
+	json, yes bool
+
+	// These are set by connect. world is nil when requests go to an endpoint.
+	client *client.Client
+	world  *simulator.Simulator
+}
+
+// exitStatus ends the program with a status, and has nothing more to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+// Main runs the command that os.Args names, and returns the exit status.
+func Main(version string) int {
+	a := &app{version: version}
+	err := a.root().Execute()
+	if a.world != nil {
+		err = errors.Join(err, a.world.Close())
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "Error:", err)
+		return 1
+	}
+	return 0
+}
+
+var negativeArgument = regexp.MustCompile(`^unknown shorthand flag: '\d' in (\S+)`)
+
+func (a *app) root() *cobra.Command {
+	root := group(strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"), "Rehearse node pools of Crusoe Managed Kubernetes",
+		group("kubernetes", "Manage clusters and node pools", a.nodePools(), a.clusters(), a.versions()),
+		group("compute", "Manage the VMs of node pools", a.vms()),
+		a.sim(),
+	)
+	root.Long = "Rehearse node pools of Crusoe Managed Kubernetes in a simulator, with the verbs and flags of Crusoe's own command line.\n" +
+		"The world is in " + client.DefaultSimulatorDir + " or $" + client.EnvSimulatorDir + ", and is the one that the Terraform provider uses."
+	root.Version, root.SilenceErrors, root.SilenceUsage = a.version, true, true
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if m := negativeArgument.FindStringSubmatch(err.Error()); m != nil {
+			return fmt.Errorf("%s is negative, and no duration or number here can be", m[1])
+		}
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	flags := root.PersistentFlags()
+	flags.BoolVar(&a.json, "json", false, "print JSON")
+	flags.BoolVarP(&a.yes, "yes", "y", false, "do not ask before deleting or stopping")
+	flags.StringVar(&a.arguments.Profile, "profile", "", "profile of ~/.crusoe/config")
+	flags.StringVar(&a.arguments.Project, "project-name", "", "project, by name")
+	flags.StringVar(&a.projectID, "project-id", "", "project, by ID")
+	return root
+}
+
+// group is a command that only holds others. Unlike cobra's default, it fails on a misspelt one.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.ArbitraryArgs, RunE: func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		return unknownCommand(cmd, args[0])
+	}}
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// action is the body of a command. Its context ends on an interrupt.
+type action func(ctx context.Context, args []string) error
+
+// command makes a leaf. The capitals in use are its arguments, optional ones in brackets.
+func (a *app) command(use, short, example string, run action) *cobra.Command {
+	words := strings.Fields(use)[1:]
+	cmd := &cobra.Command{Use: use, Short: short, Example: "  crusoe " + strings.ReplaceAll(example, "\n", "\n  crusoe "), ValidArgsFunction: cobra.NoFileCompletions}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) > len(words) || len(args) < len(words)-strings.Count(use, "[") {
+			return fmt.Errorf("wrong number of arguments; usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := a.connect(); err != nil {
+			return err
+		}
+		if a.client.Settings().IdleCredentials && !strings.Contains(cmd.CommandPath(), " sim ") {
+			warn(client.IdleCredentialsWarning)
+		}
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
+		defer stop()
+		return run(ctx, args)
+	}
+	return cmd
+}
+
+func (a *app) connect() error {
+	a.arguments.Project = cmp.Or(a.projectID, a.arguments.Project)
+	settings, err := client.Resolve(a.arguments)
+	if err == nil && settings.SimulatorDir != "" {
+		a.world, err = simulator.New(settings.SimulatorDir)
+	}
+	a.client = client.New(settings, a.version, a.world)
+	return err
+}
+
+// localWorld opens the world of this directory, whatever endpoint is set.
+func (a *app) localWorld() (err error) {
+	a.world, err = simulator.New(cmp.Or(os.Getenv(client.EnvSimulatorDir), client.DefaultSimulatorDir))
+	return err
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"sigs.k8s.io/yaml"
+)
+
+// document is a kubeconfig or one of its entries. Its values stay as they were read, so that nothing of the user's is lost.
+type document map[string]json.RawMessage
+
+type addedContext struct {
+	Path    string `json:"path"`
+	Context string `json:"context"`
+}
+
+// addToKubeconfig merges a one-cluster kubeconfig into a file. Entries of the same name are replaced.
+func addToKubeconfig(path, addition string) (added addedContext, err error) {
+	if added.Path = cmp.Or(append([]string{path}, filepath.SplitList(os.Getenv("KUBECONFIG"))...)...); added.Path == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return added, err
+		}
+		added.Path = filepath.Join(home, ".kube", "config")
+	}
+	text, err := os.ReadFile(added.Path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return added, err
+	}
+	// The parser's errors are dropped because they may quote a key.
+	var held, fresh document
+	if yaml.Unmarshal([]byte(addition), &fresh) != nil || json.Unmarshal(fresh["current-context"], &added.Context) != nil {
+		return added, errors.New("the API did not answer with a kubeconfig")
+	}
+	if yaml.Unmarshal(text, &held) != nil || merge(held, fresh) != nil {
+		return added, fmt.Errorf("%s is not a kubeconfig, and was left as it is", added.Path)
+	}
+	if text, err = yaml.Marshal(fresh); err != nil {
+		return added, err
+	}
+	return added, replaceFile(added.Path, text)
+}
+
+// merge adds to fresh whatever else held has.
+func merge(held, fresh document) error {
+	for key, value := range held {
+		if key != "clusters" && key != "users" && key != "contexts" {
+			if fresh[key] == nil {
+				fresh[key] = value
+			}
+			continue
+		}
+		var kept, added []document
+		if err := errors.Join(json.Unmarshal(value, &kept), json.Unmarshal(fresh[key], &added)); err != nil {
+			return err
+		}
+		kept = slices.DeleteFunc(kept, func(old document) bool {
+			return slices.ContainsFunc(added, func(entry document) bool { return slices.Equal(entry["name"], old["name"]) })
+		})
+		fresh[key], _ = json.Marshal(append(kept, added...)) // it was JSON a moment ago
+	}
+	return nil
+}
+
+// replaceFile writes whole or not at all, readable only by the owner, and through a symbolic link.
+func replaceFile(path string, text []byte) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", path)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".kubeconfig-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(text)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"terraform-provider-crusoe/internal/client"
+	"terraform-provider-crusoe/internal/provider"
+	"terraform-provider-crusoe/internal/simulator"
+)
+
+// commandNotFound is the status that shells give.
+const commandNotFound = 127
+
+func (a *app) exec() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "exec -- COMMAND...", Short: "Run a command with crusoecloud/crusoe, crusoe and kubectl on the simulator", Args: cobra.MinimumNArgs(1),
+		Long: "Run a command so that Terraform and OpenTofu use this program for crusoecloud/crusoe, on the simulator,\n" +
+			"with crusoe on PATH and KUBECONFIG in the simulator's directory.\n\nOther providers and the state backend stay real.",
+		Example: "  crusoe sim exec -- terraform init\n  crusoe sim exec -- terraform apply\n  crusoe sim exec -- bash runbook.sh",
+		RunE:    func(cmd *cobra.Command, args []string) error { return a.execute(cmd.Context(), args) },
+	}
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}
+
+// execute serves the provider and both APIs from this process for as long as the command runs.
+// All of it reaches the command through its environment, so no file of the user's changes.
+func (a *app) execute(ctx context.Context, args []string) error {
+	if err := a.localWorld(); err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "crusoe-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	if err := linkSelf(scratch); err != nil {
+		return err
+	}
+	socket, err := net.Listen("unix", filepath.Join(scratch, "provider"))
+	if err != nil {
+		return err
+	}
+	defer socket.Close()
+	reattachment, err := provider.Reattachment(socket.Addr(), os.Getenv("TF_REATTACH_PROVIDERS"))
+	if err != nil {
+		return err
+	}
+	server, err := a.world.Listen(ctx, simulator.ServeOptions{LetPodsStart: true})
+	if err != nil {
+		return err
+	}
+
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	serving.Go(func() { provider.ServeReattached(ctx, socket, a.version) })
+	serving.Go(func() {
+		if err := server.Serve(ctx); err != nil {
+			warn(err.Error())
+		}
+	})
+
+	// The provider runs here, so it needs the same environment. The simulator's keys hide any real ones.
+	for _, v := range append(access(server),
+		variable{client.EnvSimulatorDir, a.world.Dir()}, variable{"KUBECONFIG", a.world.Kubeconfig()},
+		variable{"TF_REATTACH_PROVIDERS", reattachment}, variable{"PATH", scratch + string(os.PathListSeparator) + os.Getenv("PATH")},
+	) {
+		if err := os.Setenv(v.name, v.value); err != nil {
+			return err
+		}
+	}
+	child := exec.Command(args[0], args[1:]...)
+	child.Stdin, child.Stdout, child.Stderr, child.Env = os.Stdin, os.Stdout, os.Stderr, os.Environ()
+	provider.QuietUnlessLogging()
+
+	err = runForwardingSignals(child)
+	if _, ended := errors.AsType[*exec.ExitError](err); ended {
+		return statusOf(child.ProcessState)
+	}
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist) {
+		fmt.Fprintln(os.Stderr, "Error:", err)
+		return exitStatus(commandNotFound)
+	}
+	return err
+}
