@@ -1,0 +1,67 @@
+NAME    := terraform-provider-crusoe
+VERSION ?= 0.1.0
+
+# Tools run from their pinned source, so they stay out of go.mod.
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+TFPLUGINDOCS  ?= go run github.com/hashicorp/terraform-plugin-docs/cmd/tfplugindocs@v0.25.0
+GORELEASER    ?= go run github.com/goreleaser/goreleaser/v2@v2.17.0
+HC_INSTALL    ?= go run github.com/hashicorp/hc-install/cmd/hc-install@v0.9.4
+
+FETCHED_TERRAFORM := $(CURDIR)/.tools/terraform
+FETCHED_VERSION   := 1.15.5
+TERRAFORM         ?= $(shell command -v terraform || command -v tofu || echo "$(FETCHED_TERRAFORM)")
+
+EXE      := $(shell go env GOEXE)
+PACKAGE  := terraform.local/cmk/crusoe/$(VERSION)/$(shell go env GOOS)_$(shell go env GOARCH)
+PLUGINS  ?= $(if $(EXE),$(APPDATA)/terraform.d,$(HOME)/.terraform.d)/plugins
+ACCEPT   := TF_ACC=1 TF_ACC_TERRAFORM_PATH="$(TERRAFORM)"
+GOTEST   := go test -timeout 30m $(TESTFLAGS)
+
+export CHECKPOINT_DISABLE := 1
+
+.PHONY: build install demo test testacc testacc-socket race bench lint generate snapshot terraform
+
+build: ## Build bin/terraform-provider-crusoe, and link it as bin/crusoe
+	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o bin/$(NAME)$(EXE) .
+	ln -sf $(NAME)$(EXE) bin/crusoe$(EXE)
+
+install: build ## Put the provider where a plain `terraform init` finds it
+	mkdir -p "$(PLUGINS)/$(PACKAGE)"
+	install bin/$(NAME)$(EXE) "$(PLUGINS)/$(PACKAGE)/$(NAME)_v$(VERSION)$(EXE)"
+
+demo: build terraform ## Take examples/quick-start through real Terraform
+	@sh examples/quick-start/demo.sh "$(TERRAFORM)" "$(CURDIR)/bin/$(NAME)$(EXE)" "$(PACKAGE)"
+
+test: terraform ## Run every test, the acceptance tests included
+	@for tool in kubectl tofu; do command -v $$tool >/dev/null || echo "$$tool is not on PATH, so the tests that need it are left out."; done
+	$(ACCEPT) $(GOTEST) ./...
+
+testacc: terraform ## Run only the tests that drive Terraform
+	$(ACCEPT) $(GOTEST) ./internal/provider ./internal/e2e
+
+testacc-socket: terraform ## Run the acceptance tests over a socket, with signed requests
+	$(ACCEPT) CRUSOE_TEST_SOCKET=1 $(GOTEST) ./internal/provider
+
+race: ## Run every test under the race detector
+	$(MAKE) test TESTFLAGS=-race
+
+bench: terraform ## Print the figures of docs/guides/performance.md
+	$(ACCEPT) go test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 30m ./internal/e2e ./internal/engine ./internal/kube
+
+lint: ## Run go vet and golangci-lint
+	go vet ./...
+	$(GOLANGCI_LINT) run
+
+generate: terraform ## Write docs/ from the schemas, templates/ and examples/
+	"$(TERRAFORM)" fmt -recursive examples
+	PATH="$(CURDIR)/.tools:$$PATH" $(TFPLUGINDOCS) generate --provider-name crusoe
+	PATH="$(CURDIR)/.tools:$$PATH" $(TFPLUGINDOCS) validate --provider-name crusoe
+
+snapshot: ## Build the release archives into dist/, unsigned
+	$(GORELEASER) release --snapshot --clean --skip=sign
+
+terraform:
+	@command -v "$(TERRAFORM)" >/dev/null || { \
+		echo "Neither terraform nor tofu is on PATH; fetching Terraform $(FETCHED_VERSION) into .tools/."; \
+		mkdir -p .tools && $(HC_INSTALL) install -version $(FETCHED_VERSION) -path "$(CURDIR)/.tools" terraform; } || { \
+		echo "That failed. Install Terraform (https://developer.hashicorp.com/terraform/install) or OpenTofu, and put it on PATH."; exit 1; }
