@@ -1,8 +1,8 @@
 package kube
 
 import (
+	"cmp"
 	"errors"
-	"maps"
 	"regexp"
 	"slices"
 	"sync"
@@ -16,7 +16,25 @@ var gpuResources = []corev1.ResourceName{"nvidia.com/gpu", "amd.com/gpu"}
 // amounts is a ResourceList that is cheap to add up. CPU is in thousandths.
 type amounts struct {
 	cpu, memory, pods int64
-	other             map[corev1.ResourceName]int64
+	// other is nearly always empty or just GPUs, for which a slice is several times faster than a map.
+	other []amount
+}
+
+type amount struct {
+	Name  corev1.ResourceName
+	Value int64
+}
+
+// of returns the amount of one of the other resources.
+func (a amounts) of(name corev1.ResourceName) int64 {
+	if i := a.index(name); i >= 0 {
+		return a.other[i].Value
+	}
+	return 0
+}
+
+func (a amounts) index(name corev1.ResourceName) int {
+	return slices.IndexFunc(a.other, func(o amount) bool { return o.Name == name })
 }
 
 // maxAmount is far beyond any node, and small enough that sums do not overflow.
@@ -40,12 +58,10 @@ func amountsOf(list corev1.ResourceList) amounts {
 		case name == corev1.ResourcePods:
 			a.pods = value
 		case value > 0:
-			if a.other == nil {
-				a.other = map[corev1.ResourceName]int64{}
-			}
-			a.other[name] = value
+			a.other = append(a.other, amount{name, value})
 		}
 	}
+	slices.SortFunc(a.other, func(x, y amount) int { return cmp.Compare(x.Name, y.Name) })
 	return a
 }
 
@@ -54,21 +70,19 @@ func (a *amounts) add(b amounts, sign int64) {
 	a.cpu += sign * b.cpu
 	a.memory += sign * b.memory
 	a.pods += sign * b.pods
-	if len(b.other) == 0 {
-		return
-	}
-	if a.other == nil {
-		a.other = map[corev1.ResourceName]int64{}
-	}
-	for name, value := range b.other {
-		a.other[name] += sign * value
+	for _, o := range b.other {
+		if i := a.index(o.Name); i >= 0 {
+			a.other[i].Value += sign * o.Value
+		} else {
+			a.other = append(a.other, amount{o.Name, sign * o.Value})
+		}
 	}
 }
 
 func (a amounts) gpus() int64 {
 	var total int64
 	for _, name := range gpuResources {
-		total += a.other[name]
+		total += a.of(name)
 	}
 	return total
 }
@@ -84,14 +98,12 @@ func (a amounts) lacking(used, want amounts) []corev1.ResourceName {
 	check(corev1.ResourcePods, a.pods, used.pods, want.pods)
 	check(corev1.ResourceCPU, a.cpu, used.cpu, want.cpu)
 	check(corev1.ResourceMemory, a.memory, used.memory, want.memory)
-	fixed := len(names)
-	for name, value := range maps.All(want.other) {
+	for _, o := range want.other {
 		// A real node always has a disk, so one that gives no size is taken to have enough.
-		if have, listed := a.other[name]; listed || name != corev1.ResourceEphemeralStorage {
-			check(name, have, used.other[name], value)
+		if have := a.of(o.Name); have > 0 || o.Name != corev1.ResourceEphemeralStorage {
+			check(o.Name, have, used.of(o.Name), o.Value)
 		}
 	}
-	slices.Sort(names[fixed:])
 	return names
 }
 

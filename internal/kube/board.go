@@ -44,7 +44,9 @@ type residence struct{ active, terminating int }
 // seat is a node on a board.
 type seat struct {
 	*host
-	index        int
+	index int
+	// named is set if the node has a hostname label.
+	named        bool
 	used, scored amounts
 	ports        []corev1.ContainerPort
 	// A closed seat takes no more pods. A removed one is also no topology domain.
@@ -71,6 +73,7 @@ func (c *Cluster) newBoard() *board {
 
 func (b *board) addSeat(h *host) *seat {
 	s := &seat{host: h, index: len(b.seats)}
+	_, s.named = h.Labels[corev1.LabelHostname]
 	b.seats, b.byName[h.Name] = append(b.seats, s), s
 	b.changes = append(b.changes, s)
 	clear(b.domains)
@@ -144,9 +147,9 @@ func (s *seat) portTaken(want corev1.ContainerPort) bool {
 
 // domain is the seat's value of a topology key. Each node is its own hostname domain.
 func (s *seat) domain(key string) (string, bool) {
-	value, has := s.Labels[key]
 	if key == corev1.LabelHostname {
-		value = s.Name
+		return s.Name, s.named
 	}
+	value, has := s.Labels[key]
 	return value, has
 }

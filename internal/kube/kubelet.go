@@ -94,7 +94,7 @@ func (c *Cluster) held(h *host) amounts {
 func rejection(h *host, held amounts, f *profile) (reason, message string) {
 	free := max(0, h.capacity.gpus()-held.gpus()-h.LeakedGPUs)
 	for _, name := range gpuResources {
-		if want := f.requests.other[name]; want > free && h.capacity.other[name] > 0 {
+		if want := f.requests.of(name); want > free && h.capacity.of(name) > 0 {
 			return reasonAdmissionError, fmt.Sprintf(
 				"Allocate failed due to requested number of devices unavailable for %s. Requested: %d, Available: %d, which is unexpected",
 				name, want, free)

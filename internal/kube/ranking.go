@@ -53,11 +53,13 @@ type classKey struct {
 }
 
 type entry struct {
+	// room and order are all that a heap compares. order repeats the seat's index to save a cache miss.
+	room   int64
+	order  int
+	at     int // index in class
+	class  *class
 	seat   *seat
 	traits traits
-	room   int64
-	class  *class
-	at     int // index in class
 	marked bool
 }
 
@@ -71,7 +73,7 @@ func (c *class) Len() int { return len(c.entries) }
 
 func (c *class) Less(i, j int) bool {
 	a, b := c.entries[i], c.entries[j]
-	return a.room > b.room || a.room == b.room && a.seat.index < b.seat.index
+	return a.room > b.room || a.room == b.room && a.order < b.order
 }
 
 func (c *class) Swap(i, j int) {
@@ -134,7 +136,7 @@ func (k *ranking) adopt(t *topology) {
 	}
 	k.topology, k.marked, k.seen = t, nil, len(k.board.changes)
 	for _, s := range k.board.seats[len(k.entries):] {
-		k.entries = append(k.entries, &entry{seat: s, traits: k.traitsOf(s)})
+		k.entries = append(k.entries, &entry{seat: s, order: s.index, traits: k.traitsOf(s)})
 		k.classify(s)
 	}
 	if len(stale) > len(k.entries) {
@@ -146,8 +148,7 @@ func (k *ranking) adopt(t *topology) {
 }
 
 func (k *ranking) traitsOf(s *seat) traits {
-	_, named := s.domain(corev1.LabelHostname)
-	t := traits{domains: strconv.FormatBool(named), aversion: int64(k.profile.untolerated(s.Node, corev1.TaintEffectPreferNoSchedule))}
+	t := traits{domains: strconv.FormatBool(s.named), aversion: int64(k.profile.untolerated(s.Node, corev1.TaintEffectPreferNoSchedule))}
 	for _, key := range k.wideKeys {
 		if value, has := s.domain(key); has {
 			t.domains += " " + key + "=" + value
