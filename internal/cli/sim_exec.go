@@ -82,7 +82,7 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	}
 	child := exec.Command(args[0], args[1:]...)
 	child.Stdin, child.Stdout, child.Stderr, child.Env = os.Stdin, os.Stdout, os.Stderr, os.Environ()
-	provider.QuietUnlessLogging()
+	provider.TuneProcess()
 
 	err = runForwardingSignals(child)
 	if _, ended := errors.AsType[*exec.ExitError](err); ended {

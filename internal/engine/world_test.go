@@ -2,7 +2,6 @@ package engine_test
 
 import (
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -126,16 +125,11 @@ func TestADamagedRecordIsAnError(t *testing.T) {
 // The figures include decoding and encoding the records, as a request does.
 func BenchmarkCreate500Nodes(b *testing.B) {
 	start := drive(b, "cluster demo", "advance 8m")
-	const rounds = 20
-	runtime.GC()
 	for b.Loop() {
-		for range rounds {
-			d := &driver{stored: start.clone(), cluster: start.cluster}
-			must(b, d.run("create gpu count: 500"))
-			must(b, d.run("advance 5m"))
-		}
+		d := &driver{stored: start.clone(), cluster: start.cluster}
+		must(b, d.run("create gpu count: 500"))
+		must(b, d.run("advance 5m"))
 	}
-	b.ReportMetric(float64(b.Elapsed().Milliseconds())/float64(b.N*rounds), "ms/pool")
 }
 
 func BenchmarkAdvance30Days(b *testing.B) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"reflect"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
@@ -99,9 +100,12 @@ func (r *managed[M, T, P]) Read(ctx context.Context, req resource.ReadRequest, r
 		return
 	}
 	if succeeded(&resp.Diagnostics, "read "+r.noun(), err) {
+		held := *m
 		state.refresh(object, mem)
 		self.Name = types.StringValue(object.Identity().Name)
-		resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
+		if !reflect.DeepEqual(held, *m) { // encoding costs more than the request, and most reads find nothing new
+			resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
+		}
 		resp.Diagnostics.Append(mem.store(ctx, resp.Private)...)
 	}
 }

@@ -43,13 +43,12 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 	}
 	switch {
 	case !ok:
-		return
 	case p.prior == nil:
-		p.planCreate(ctx)
+		p.checkCreate(ctx)
 	default:
 		p.planUpdate(ctx)
+		p.diags.Append(resp.Plan.Set(ctx, p.plan)...)
 	}
-	p.diags.Append(resp.Plan.Set(ctx, p.plan)...)
 }
 
 // settled reports whether the configuration's values for these arguments are wholly known.
@@ -59,11 +58,8 @@ func (p poolPlan) settled(names ...string) bool {
 
 func (p poolPlan) project() string { return cmp.Or(p.prior, p.plan).project(p.memory) }
 
-func (p poolPlan) planCreate(ctx context.Context) {
+func (p poolPlan) checkCreate(ctx context.Context) {
 	m := p.plan
-	if p.config["consent_mode"].IsNull() {
-		m.ConsentMode = types.StringUnknown() // CMK v1 has none
-	}
 	if p.config["ssh_key"].IsNull() {
 		p.diags.AddAttributeWarning(path.Root("ssh_key"), "Node pool has no SSH key", "Nobody will be able to log in to its nodes, and Crusoe's own provider requires ssh_key. Adding one later replaces the pool.")
 	}

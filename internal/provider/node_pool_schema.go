@@ -33,7 +33,7 @@ var poolArguments = arguments{
 	"version":                          {},
 	"requested_node_labels":            {fallback: types.MapNull(types.StringType)},
 	"ephemeral_storage_for_containerd": {fallback: types.BoolValue(false)},
-	"consent_mode":                     {fallback: types.StringValue(string(api.ConsentAuto))},
+	"consent_mode":                     {fallback: types.StringValue(string(api.ConsentAuto)), onlyWhenDropped: true}, // CMK v1 has none
 	"update_settings":                  {fallback: types.ObjectNull(updateSettingsType)},
 }
 

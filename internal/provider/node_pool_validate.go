@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -20,26 +21,30 @@ func reject(diags *diag.Diagnostics, attribute, what string, err error) {
 	}
 }
 
-// ValidateConfig checks what needs more than one value, and nothing but the configuration.
+// ValidateConfig checks what needs more than one value, and nothing but the configuration. Terraform
+// calls it twice for each pool of a plan, so it decodes only the arguments that are there to check.
 func (r *poolResource) ValidateConfig(ctx context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	diags := &resp.Diagnostics
-	m, ok := decode[poolModel](ctx, req.Config, diags)
-	if !ok {
-		return
-	}
-	switch {
-	case m.Name.IsUnknown() || m.NamePrefix.IsUnknown():
-	case given(m.Name) == given(m.NamePrefix):
+	diags, config := &resp.Diagnostics, attributes(req.Config.Raw)
+	switch name, prefix := config["name"], config["name_prefix"]; {
+	case !name.IsKnown() || !prefix.IsKnown():
+	case absent(name) == absent(prefix):
 		reject(diags, "name", "name", errors.New("give exactly one of name and name_prefix"))
-	case !given(m.Name) && !m.Name.IsNull():
+	case absent(name) && !name.IsNull():
 		reject(diags, "name", "name", errors.New("with name_prefix, name must be null, since it will hold the generated name"))
 	}
-	if given(m.PartitionID) && given(m.IBPartitionID) && !strings.EqualFold(m.PartitionID.ValueString(), m.IBPartitionID.ValueString()) {
+	if id, old := spell(config["transport_partition_id"]), spell(config["ib_partition_id"]); id != "" && old != "" && !strings.EqualFold(id, old) {
 		reject(diags, "ib_partition_id", "partition", errors.New("ib_partition_id is the earlier name of transport_partition_id, and the two differ; keep only transport_partition_id"))
+	}
+
+	var m poolModel
+	for name, target := range map[string]attr.Value{"requested_node_labels": &m.Labels, "node_taints": &m.Taints, "autoscaling_config": &m.Autoscaling} {
+		if !config[name].IsNull() {
+			diags.Append(req.Config.GetAttribute(ctx, path.Root(name), target)...)
+		}
 	}
 	reject(diags, "requested_node_labels", "label", api.CheckLabels(entriesOf(m.Labels)))
 	reject(diags, "node_taints", "taint", api.CheckTaints(m.taints()))
-	if a := m.autoscaling(); a != nil && attributes(req.Config.Raw)["autoscaling_config"].IsFullyKnown() {
+	if a := m.autoscaling(); a != nil && config["autoscaling_config"].IsFullyKnown() {
 		var err error
 		switch {
 		case field[types.Bool](m.Autoscaling, "enabled").IsNull():

@@ -24,6 +24,8 @@ type argument struct {
 	// fallback is planned when the configuration leaves the argument out of a new object, or drops it from
 	// an old one. If it is nil, the platform chooses for a new object, and an old one keeps its value.
 	fallback attr.Value
+	// onlyWhenDropped leaves the platform to choose for a new object all the same.
+	onlyWhenDropped bool
 	// same compares two spellings. If it is nil they must be equal.
 	same func(a, b string) bool
 	// alias is the argument's other name.
@@ -44,6 +46,9 @@ type change struct {
 }
 
 func changeOf(ctx context.Context, config, state tftypes.Value, private privateState) change {
+	if state.IsNull() {
+		return change{config: attributes(config)}
+	}
 	return change{attributes(config), attributes(state), recall(ctx, private, state)}
 }
 
@@ -84,7 +89,7 @@ func (a argument) differs(ctx context.Context, c change, name string) bool {
 	return !same(spell(wanted), cmp.Or(spell(held), actual, fallback)) && (actual == "" || !same(spell(wanted), actual))
 }
 
-// spell writes a value as text for comparing. Null, "", false and an empty collection are all "".
+// spell writes a value as text for comparing. Null, unknown, "", false and an empty collection are all "".
 func spell(v tftypes.Value) string {
 	var (
 		text    string
@@ -95,7 +100,7 @@ func spell(v tftypes.Value) string {
 		parts   []string
 	)
 	switch {
-	case v.IsNull(), v.As(&text) == nil:
+	case v.IsNull(), !v.IsKnown(), v.As(&text) == nil:
 		return text
 	case v.As(&flag) == nil && flag:
 		return "true"
@@ -119,7 +124,7 @@ func spell(v tftypes.Value) string {
 func plan[V attr.Value](ctx context.Context, a argument, c change, name string, config, state, proposed V) (V, bool) {
 	fallback, hasFallback := a.fallback.(V)
 	if len(c.state) == 0 {
-		if config.IsNull() && hasFallback {
+		if config.IsNull() && hasFallback && !a.onlyWhenDropped {
 			return fallback, false
 		}
 		return proposed, false

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"runtime/debug"
 	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
@@ -18,14 +19,17 @@ const maxMessageBytes = 256 << 20
 
 // Serve answers the Terraform process that started this one, until it is told to stop.
 func Serve(version string) error {
-	QuietUnlessLogging()
+	TuneProcess()
 	p := New(version)
 	return errors.Join(tf6server.Serve(Address, providerserver.NewProtocol6(p), tf6server.WithLogEnvVarName("crusoe")), p.Close())
 }
 
-// QuietUnlessLogging turns the plugin libraries' logs off when Terraform would throw them away.
-// Left alone they write every trace line, which costs more than the simulator's work.
-func QuietUnlessLogging() {
+// TuneProcess suits a process to serving Terraform. The framework allocates much and keeps little, so garbage is
+// collected less often. The plugin libraries write every trace line, so their logs are off when Terraform would drop them.
+func TuneProcess() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
+	}
 	if os.Getenv("TF_LOG") != "" || os.Getenv("TF_LOG_PROVIDER") != "" {
 		return
 	}

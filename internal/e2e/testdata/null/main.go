@@ -45,7 +45,7 @@ func (nullResource) Create(_ context.Context, req resource.CreateRequest, resp *
 }
 
 func main() {
-	crusoe.QuietUnlessLogging()
+	crusoe.TuneProcess()
 	if err := tf6server.Serve(crusoe.Address, providerserver.NewProtocol6(nullProvider{crusoe.New("null")})); err != nil {
 		log.Fatal(err)
 	}
