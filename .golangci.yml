@@ -18,7 +18,7 @@ linters:
     depguard:
       rules:
         api:
-          files: ["**/internal/api/**"]
+          files: ["**/internal/api/**", "!$test"]
           deny:
             - { pkg: terraform-provider-crusoe/internal, desc: api is a leaf }
         kube:

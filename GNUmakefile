@@ -59,7 +59,7 @@ generate: terraform ## Write docs/ from the schemas, templates/ and examples/
 	PATH="$(CURDIR)/.tools:$$PATH" $(TFPLUGINDOCS) validate --provider-name crusoe
 
 snapshot: ## Build the release archives into dist/, unsigned
-	$(GORELEASER) release --snapshot --clean --skip=sign
+	$(GORELEASER) release --snapshot --clean
 
 terraform:
 	@command -v "$(TERRAFORM)" >/dev/null || { \

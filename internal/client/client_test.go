@@ -68,7 +68,7 @@ func play(t *testing.T, lines []string, test func(context.Context, *client.Clien
 	}
 	synctest.Test(t, func(t *testing.T) {
 		s := &script{t: t, lines: lines}
-		defer func(real http.RoundTripper) { http.DefaultTransport = real }(http.DefaultTransport)
+		defer func(network http.RoundTripper) { http.DefaultTransport = network }(http.DefaultTransport)
 		http.DefaultTransport = s
 		test(client.WithTimeout(t.Context(), 10*time.Minute), client.New(settings, "1.2.3", nil), s)
 		if len(s.lines) > 0 && !strings.HasSuffix(s.lines[0], "...") {

@@ -64,6 +64,9 @@ var importAdvice = regexp.MustCompile(`terraform import crusoe_kubernetes_node_p
 
 // TestFaultSweep fails each request of a create, an update and a destroy in turn, in each way, and then applies until things settle.
 func TestFaultSweep(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is a hundred runs of Terraform")
+	}
 	t.Parallel()
 	base := newWorkdir(t)
 	base.write("main.tf", strings.Replace(standInPool, "  name ", "  timeouts {\ncreate = \"9m\"\nupdate = \"9m\"\ndelete = \"9m\"\n}\n  name ", 1))

@@ -2,8 +2,10 @@ package e2e_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -67,7 +69,12 @@ func TestWhatEarlierReleasesStoredStillOpens(t *testing.T) {
 		w.copy(dir)
 		w.env = []string{"CRUSOE_SIM_DIR=world"}
 		w.run(emptyPlan)
-		w.run("crusoe sim status --json", unwrap(read(t, dir+"/status.json")))
+		var then, now api.Status
+		acctest.Must(t, json.Unmarshal([]byte(read(t, dir+"/status.json")), &then))
+		acctest.Must(t, json.Unmarshal([]byte(w.run("crusoe sim status --json")), &now))
+		if !reflect.DeepEqual(then, now) {
+			t.Errorf("the world was %+v, and is %+v", then, now)
+		}
 
 		// It was stored in the middle of things, which must go on.
 		w.run("crusoe sim fault clear")

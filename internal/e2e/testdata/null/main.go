@@ -21,8 +21,8 @@ func (nullProvider) Configure(context.Context, provider.ConfigureRequest, *provi
 
 func (p nullProvider) Resources(ctx context.Context) []func() resource.Resource {
 	resources := p.Provider.Resources(ctx)
-	for i, real := range resources {
-		resources[i] = func() resource.Resource { return nullResource{real()} }
+	for i, original := range resources {
+		resources[i] = func() resource.Resource { return nullResource{original()} }
 	}
 	return resources
 }
