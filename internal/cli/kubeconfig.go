@@ -40,7 +40,7 @@ func addToKubeconfig(path, addition string) (added addedContext, err error) {
 		return added, errors.New("the API did not answer with a kubeconfig")
 	}
 	if yaml.Unmarshal(text, &held) != nil || merge(held, fresh) != nil {
-		return added, fmt.Errorf("%s is not a kubeconfig, and was left as it is", added.Path)
+		return added, fmt.Errorf("%s is not valid YAML or not a kubeconfig, and was left as it is", added.Path)
 	}
 	if text, err = yaml.Marshal(fresh); err != nil {
 		return added, err

@@ -76,7 +76,12 @@ func Resolve(args Arguments) (Settings, error) {
 		id, secret = p.AccessKeyID, p.SecretKey
 	}
 
-	if s.SimulatorDir != "" || endpoint == "" {
+	simulated := s.SimulatorDir != "" || endpoint == ""
+	// A configuration that names a profile can still be rehearsed by someone who has none.
+	if name != "" && !known && (!simulated || len(file.profiles) > 0) {
+		return s, fmt.Errorf("~/.crusoe/config: %s", api.Unknown("profile", name, slices.Collect(maps.Keys(file.profiles))))
+	}
+	if simulated {
 		s.IdleCredentials = s.SimulatorDir == "" && id != ""
 		s.SimulatorDir = cmp.Or(s.SimulatorDir, DefaultSimulatorDir)
 		return s, nil
@@ -84,10 +89,7 @@ func Resolve(args Arguments) (Settings, error) {
 	if s.Endpoint, err = checkEndpoint(endpoint); err != nil {
 		return s, err
 	}
-	switch {
-	case name != "" && !known:
-		return s, fmt.Errorf("~/.crusoe/config: %s", api.Unknown("profile", name, slices.Collect(maps.Keys(file.profiles))))
-	case id == "" || secret == "":
+	if id == "" || secret == "" {
 		return s, fmt.Errorf("the endpoint %s needs credentials: set %s and %s, or access_key_id and secret_key in a profile of ~/.crusoe/config", s.Endpoint, EnvAccessKeyID, EnvSecretKey)
 	}
 	s.key, err = api.ParseKey(id, secret)

@@ -55,6 +55,7 @@ func TestResolve(t *testing.T) {
 		"half a key":                  {file: config, env: env{client.EnvAccessKeyID: "other"}, args: client.Arguments{Endpoint: remote}, want: "needs credentials"},
 		"bad secret":                  {env: env{client.EnvAccessKeyID: "id", client.EnvSecretKey: secret + "!"}, args: client.Arguments{Endpoint: remote}, want: "not base64url"},
 		"misspelt profile":            {file: config, args: client.Arguments{Endpoint: remote, Profile: "worc"}, want: "nearest: work"},
+		"profile in another case":     {file: strings.Replace(config, `"work"`, `"Work"`, 1), want: "nearest: work"},
 		"unquoted secret":             {file: "[default]\nsecret_key = " + secret, want: "line 2"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -75,8 +75,9 @@ func documents(text []byte) func() ([]byte, error) {
 			return value, nil
 		}
 	}
-	// The reader drops a last line that has no newline if it just fills the buffer.
-	reader := utilyaml.NewYAMLReader(bufio.NewReader(io.MultiReader(bytes.NewReader(text), strings.NewReader("\n"))))
+	// The reader finds separators only after a line feed, and drops a last line that has none if it just fills the buffer.
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)) + "\n"
+	reader := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(lines)))
 	return func() ([]byte, error) {
 		document, err := reader.Read()
 		switch {
@@ -118,6 +119,7 @@ func (m *Manifest) read(document []byte, topLevel bool) error {
 		return err
 	}
 	kind, name, given := KindNamed(head.Kind), head.Metadata.Name, head.GroupVersionKind()
+	meant := slices.IndexFunc(Kinds, func(k Kind) bool { return strings.EqualFold(k.Kind, strings.TrimSpace(head.Kind)) })
 	switch {
 	case head.Kind == "":
 		return errors.New("kind is missing")
@@ -127,6 +129,8 @@ func (m *Manifest) read(document []byte, topLevel bool) error {
 		return m.readList(document)
 	case head.Kind == "List":
 		return errors.New("a List cannot hold another")
+	case meant >= 0 && Kinds[meant].Kind != head.Kind:
+		return fmt.Errorf("kind %q must be spelt %s", head.Kind, Kinds[meant].Kind)
 	case !kind.Authored || strings.Contains(given.Group, "."):
 		m.Notices = append(m.Notices, fmt.Sprintf("%s %q was skipped: kind %s of %s is not simulated", head.Kind, name, head.Kind, head.APIVersion))
 		return nil

@@ -71,6 +71,7 @@ func savedForms() map[string]string {
 	return map[string]string{
 		"plain":           plainManifest,
 		"CRLF":            strings.ReplaceAll("---\n"+plainManifest+"---\n", "\n", "\r\n"),
+		"CR":              strings.ReplaceAll("{apiVersion: v1, kind: Namespace, metadata: {name: other}}\n---\n"+plainManifest, "\n", "\r"),
 		"byte-order mark": "\ufeff" + plainManifest,
 		"UTF-16":          utf16,
 		"empty documents": "---\n# Source: chart/empty.yaml\n---\n\n--- # next\n" + plainManifest + "...\n---",
@@ -107,6 +108,7 @@ func TestBadManifestsNameDocumentAndField(t *testing.T) {
 		{change("name: web", "name: Web"), "metadata.name"},
 		{change("*labels", "{app: other}"), "`selector` does not match"},
 		{change("apps/v1", "extensions/v1beta1"), "apiVersion must be apps/v1"},
+		{change("kind: Deployment", "kind: deployment"), "must be spelt Deployment"},
 		{change("kind: Deployment", ""), "kind is missing"},
 		{change("  name: web", "  name: web\n  name: again"), `"name" already set`},
 		{change("  name: web", "\tname: web"), "line 5"},
