@@ -15,8 +15,12 @@ type Error struct {
 	Reason  string `json:"reason,omitempty"`
 }
 
-// ReasonForeignID marks the simulator's refusal of an ID that it could not have issued.
-const ReasonForeignID = "foreign_id"
+const (
+	// ReasonForeignID marks the simulator's refusal of an ID that it could not have issued.
+	ReasonForeignID = "foreign_id"
+	// ReasonNotTheAPI marks an answer that lacks the API's error body, and so may be a gateway's.
+	ReasonNotTheAPI = "not_the_api"
+)
 
 func (e *Error) Error() string { return e.Message }
 
@@ -53,8 +57,11 @@ func StatusOf(err error) int {
 	return 0
 }
 
-// IsNotFound reports whether the API answered 404.
-func IsNotFound(err error) bool { return StatusOf(err) == http.StatusNotFound }
+// IsNotFound reports whether the API itself answered 404. A gateway's 404 says nothing of any object.
+func IsNotFound(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.Status == http.StatusNotFound && e.Reason != ReasonNotTheAPI
+}
 
 // IsForeignID reports whether the simulator refused an ID that is not its own.
 func IsForeignID(err error) bool {

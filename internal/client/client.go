@@ -74,8 +74,9 @@ type request struct {
 
 // do sends a request and decodes its answer.
 func do[T any](ctx context.Context, c *Client, r request) (answer T, err error) {
-	body, raw := r.body.([]byte)
-	if !raw && r.body != nil {
+	body := r.body
+	_, raw := body.([]byte)
+	if !raw && body != nil {
 		if body, err = json.Marshal(r.body); err != nil {
 			return answer, err
 		}
@@ -120,7 +121,10 @@ func decodeError(status int, text []byte) *api.Error {
 	e := &api.Error{Status: status}
 	_ = json.Unmarshal(text, e) // a gateway's error page is not JSON
 	if e.Message == "" {
-		e.Message = fmt.Sprintf("%d %s: %.200s", status, http.StatusText(status), cmp.Or(e.Reason, string(bytes.TrimSpace(text))))
+		e.Message = fmt.Sprintf("%d %s: %.200s", status, http.StatusText(status), bytes.TrimSpace(text))
+		if e.Code == "" {
+			e.Reason = api.ReasonNotTheAPI
+		}
 	}
 	return e
 }

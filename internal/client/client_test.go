@@ -21,9 +21,10 @@ import (
 )
 
 const (
-	project = "11111111-1111-4111-8111-111111111111"
-	pool    = `{"id":"p1","name":"gpu","cluster_id":"c1","state":"STATE_RUNNING","count":2}`
-	running = `200 {"operation":{"operation_id":"op","state":"IN_PROGRESS","metadata":{"id":"p1"}}}`
+	project  = "11111111-1111-4111-8111-111111111111"
+	pool     = `{"id":"p1","name":"gpu","cluster_id":"c1","state":"STATE_RUNNING","count":2}`
+	notFound = `404 {"code":"404","message":"not_found"}`
+	running  = `200 {"operation":{"operation_id":"op","state":"IN_PROGRESS","metadata":{"id":"p1"}}}`
 )
 
 // script plays a remote API on synctest's clock. Each line is "METHOD last-path-segment => answer",
@@ -128,10 +129,12 @@ func TestCreate(t *testing.T) {
 		"503 is sent again after a look":  {[]string{free, "POST nodepools => 503", free, "POST nodepools => " + running, succeeded, found}, "p1", ""},
 		"a late arrival is found":         {[]string{free, "POST nodepools => reset", free, "POST nodepools => 409", taken, found, found}, "p1", ""},
 		"doubt is reported":               {[]string{free, "POST nodepools => reset", "GET nodepools => 401"}, "", "may have been applied"},
-		"metadata may be something else":  {[]string{free, "POST nodepools => " + strings.Replace(running, "p1", "job", 1), succeeded, "GET job => 404", taken}, "p1", ""},
+		"metadata may be something else":  {[]string{free, "POST nodepools => " + strings.Replace(running, "p1", "job", 1), succeeded, "GET job => " + notFound, taken}, "p1", ""},
 		"metadata may be no object":       {[]string{free, "POST nodepools => " + strings.Replace(running, `{"id":"p1"}`, `"{}"`, 1), succeeded, taken}, "p1", ""},
 		"an expired operation is settled": {[]string{free, "POST nodepools => " + running, "GET op => 403", strings.Replace(found, "RUNNING", "PROVISIONING", 1), found}, "p1", ""},
 		"a failure keeps the ID":          {[]string{free, "POST nodepools => " + running, `GET op => 200 {"state":"FAILED","result":{"message":"no luck"}}`, found}, "p1", "no luck"},
+		"an unreadable pool keeps its ID": {[]string{free, "POST nodepools => " + running, "GET op => 401", "GET p1 => " + notFound, free}, "p1", "401"},
+		"a failure may leave nothing":     {[]string{free, "POST nodepools => " + running, `GET op => 200 {"state":"FAILED"}`, "GET p1 => " + notFound, free}, "", "failed"},
 		"an outage keeps the ID":          {[]string{free, "POST nodepools => " + running, "GET op => 401", "GET p1 => 401", "GET nodepools => 401"}, "p1", "401"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -157,7 +160,7 @@ func TestAnUpdateWaitsForABusyPool(t *testing.T) {
 
 func TestADeleteReturnsOnlyOnceThePoolIsAbsent(t *testing.T) {
 	lines := []string{"GET p1 => 200 " + pool, "DELETE p1 => " + running, `GET op => 200 {"state":"SUCCEEDED"}`, "GET p1 => 200 " + pool}
-	play(t, append(slices.Clone(lines), "GET p1 => 404"), func(ctx context.Context, c *client.Client, _ *script) {
+	play(t, append(slices.Clone(lines), "GET p1 => "+notFound), func(ctx context.Context, c *client.Client, _ *script) {
 		if err := c.NodePools("").Delete(ctx, "p1"); err != nil {
 			t.Error(err)
 		}
@@ -191,10 +194,29 @@ func TestAnUnknownProjectIsNotAMissingPool(t *testing.T) {
 }
 
 func TestAnIDStaysOneSegmentOfThePath(t *testing.T) {
-	play(t, []string{"GET c?d#e => 404"}, func(ctx context.Context, c *client.Client, s *script) {
+	play(t, []string{"GET c?d#e => " + notFound}, func(ctx context.Context, c *client.Client, s *script) {
 		_, _ = c.NodePools("").Get(ctx, "a/../c?d#e")
 		if got := s.requests[0].URL.RequestURI(); !strings.HasSuffix(got, "/nodepools/a%2F..%2Fc%3Fd%23e") {
 			t.Error(got)
+		}
+	})
+}
+
+func TestAGatewaysNotFoundNeedsConfirming(t *testing.T) {
+	for list, gone := range map[string]bool{"404 <html>": false, `200 {"items":[` + pool + `]}`: false, `200 {"items":[]}`: true} {
+		play(t, []string{"GET p1 => 404 <html>", "GET nodepools => " + list}, func(ctx context.Context, c *client.Client, _ *script) {
+			if err := c.NodePools("").Delete(ctx, "p1"); (err == nil) != gone {
+				t.Errorf("with the list %s: %v", list, err)
+			}
+		})
+	}
+}
+
+func TestACreateThatRunsOutOfTimeInDoubtSaysSo(t *testing.T) {
+	const free = `GET nodepools => 200 {"items":[]}`
+	play(t, []string{free, "POST nodepools => 504", free}, func(ctx context.Context, c *client.Client, _ *script) {
+		if _, err := c.NodePools("").Create(client.WithTimeout(ctx, time.Millisecond), api.NodePoolPost{Name: "gpu"}); !errors.Is(err, client.ErrInDoubt) {
+			t.Error(err)
 		}
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -44,6 +45,12 @@ func objectPath(id string) string { return "/" + url.PathEscape(id) }
 // Get reads one object.
 func (k Collection[T]) Get(ctx context.Context, id string) (T, error) {
 	object, err := send[T](ctx, k, request{method: http.MethodGet, path: objectPath(id)})
+	if api.StatusOf(err) == http.StatusNotFound && !api.IsNotFound(err) {
+		// Such a 404 is believed only if the collection can be read, and lacks the object.
+		if all, listErr := k.List(ctx, nil); listErr == nil && !slices.ContainsFunc(all, func(o T) bool { return o.Identity().ID == id }) {
+			err = api.NotFound("%s %s does not exist", k.Noun, id)
+		}
+	}
 	if err == nil && object.Identity().ID == "" {
 		err = fmt.Errorf("the answer for %s %q describes no %[1]s", k.Noun, id)
 	}
@@ -92,8 +99,11 @@ func (k Collection[T]) awaitIdle(ctx context.Context, id string) (T, error) {
 	return k.Await(ctx, id, func(o T) bool { return !o.Phase().Busy() })
 }
 
-// errExpired means that an operation can no longer be read, so that only its object can tell what it did.
-var errExpired = errors.New("the operation has expired")
+var (
+	// errExpired means that an operation can no longer be read, so that only its object can tell what it did.
+	errExpired = errors.New("the operation has expired")
+	errFailed  = errors.New("the operation failed")
+)
 
 // awaitOperation waits for an operation to end. A write that was answered with none counts as expired.
 func (k Collection[T]) awaitOperation(ctx context.Context, op *api.Operation) (details api.OperationDetails, err error) {
@@ -121,7 +131,7 @@ func (k Collection[T]) awaitOperation(ctx context.Context, op *api.Operation) (d
 	case op.State == api.OperationFailed:
 		var failure api.Error
 		_ = json.Unmarshal(op.Result, &failure) // it has failed, whatever the result looks like
-		return details, fmt.Errorf("the operation failed: %s", cmp.Or(failure.Message, failure.Code, "it gave no reason"))
+		return details, fmt.Errorf("%w: %s", errFailed, cmp.Or(failure.Message, failure.Code, "it gave no reason"))
 	}
 	var result struct {
 		Details api.OperationDetails `json:"details"`

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ func (e *ExistsError) Error() string {
 }
 
 // ErrInDoubt is wrapped by the error of a create that may or may not have happened.
-var ErrInDoubt = errors.New("the request may have been applied, and its object could not be looked up")
+var ErrInDoubt = errors.New("the request may have been applied, but its object was not found")
 
 // creation is one create. The API has no idempotency key, so the name takes its place:
 // it is seen to be free first, and what has it after a lost answer is then known to be ours.
@@ -61,14 +62,16 @@ func (n creation[T]) run(ctx context.Context) (created Created[T], err error) {
 	created.Details, err = n.awaitOperation(ctx, op)
 
 	object, findErr := n.find(afterwards(ctx), id)
-	switch {
-	case findErr != nil && id == "":
-		return created, fmt.Errorf("%w: %w", ErrInDoubt, findErr)
-	case findErr != nil:
-		created.ID = id
-		return created, errors.Join(unlessExpired(err), findErr)
-	case object == nil:
-		return created, errors.Join(unlessExpired(err), fmt.Errorf("there is no %s named %q after the request", n.Noun, n.name))
+	if object == nil {
+		if findErr == nil && errors.Is(err, errFailed) {
+			return created, err
+		}
+		// An object that cannot be seen may still be on its way.
+		err = errors.Join(err, cmp.Or(findErr, fmt.Errorf("no %s named %q can be seen yet", n.Noun, n.name)))
+		if created.ID = id; id == "" {
+			err = fmt.Errorf("%w: %w", ErrInDoubt, err)
+		}
+		return created, err
 	}
 	created.ID, created.Object = (*object).Identity().ID, object
 	if errors.Is(err, errExpired) {
@@ -78,13 +81,6 @@ func (n creation[T]) run(ctx context.Context) (created Created[T], err error) {
 		}
 	}
 	return created, err
-}
-
-func unlessExpired(err error) error {
-	if errors.Is(err, errExpired) {
-		return nil
-	}
-	return err
 }
 
 func (n creation[T]) checkFree(ctx context.Context) error {
@@ -102,7 +98,10 @@ func (n creation[T]) post(ctx context.Context) (op *api.Operation, id string, er
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastLook, cancel) })()
 
-	for failures := 0; ctx.Err() == nil; failures++ {
+	if err := ctx.Err(); err != nil {
+		return nil, "", err
+	}
+	for failures := 0; ; failures++ {
 		accepted, err := send[api.Accepted](lingering, n.Collection, request{method: http.MethodPost, body: n.body})
 		switch {
 		case err == nil && accepted.Operation == nil:
@@ -118,15 +117,12 @@ func (n creation[T]) post(ctx context.Context) (op *api.Operation, id string, er
 		switch {
 		case object != nil:
 			return nil, (*object).Identity().ID, nil
-		case findErr != nil:
-			return nil, "", fmt.Errorf("%w: %w", ErrInDoubt, errors.Join(err, findErr))
-		case refused(err):
+		case findErr == nil && refused(err):
 			return nil, "", err
-		case pauseErr != nil:
-			return nil, "", fmt.Errorf("%w: %w", pauseErr, err)
+		case findErr != nil || pauseErr != nil || ctx.Err() != nil:
+			return nil, "", fmt.Errorf("%w: %w", ErrInDoubt, errors.Join(err, pauseErr, findErr))
 		}
 	}
-	return nil, "", ctx.Err()
 }
 
 // find returns the object that has the name, or nil. It tries the ID first, which is only assumed to be the object's.

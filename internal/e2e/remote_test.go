@@ -153,3 +153,21 @@ func TestAnInterruptedCreateKeepsItsPool(t *testing.T) {
 	w.run("terraform untaint crusoe_kubernetes_node_pool.gpu")
 	w.run(emptyPlan)
 }
+
+func TestWhatThePlatformChangesInAClusterReplacesNothing(t *testing.T) {
+	t.Parallel()
+	w := newWorkdir(t)
+	config := func(version, addOns string) {
+		w.write("main.tf", requirement+"resource \"crusoe_kubernetes_cluster\" \"c\" {\nname = \"c\"\nlocation = \"l\"\nversion = \""+version+"\"\nadd_ons = ["+addOns+"]\n}\n")
+	}
+	config("1.35", `"asked"`)
+	w.run(apply)
+	world, platform := w.world(), strings.NewReplacer(`"1.35.5"`, `"1.36.1"`, `["asked"]`, `["added","asked"]`)
+	w.remote(func(w http.ResponseWriter, r *http.Request) {
+		forward(world, w, r, func(body []byte) []byte { return []byte(platform.Replace(string(body))) })
+	})
+	w.run(emptyPlan, "now runs 1.36.1, not 1.35")
+	config("1.36", `"asked", "added"`)
+	w.run(apply, "0 added, 1 changed, 0 destroyed")
+	w.run(emptyPlan)
+}

@@ -1,9 +1,12 @@
 package provider
 
 import (
+	"context"
 	"fmt"
 	"strings"
+	"time"
 
+	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringplanmodifier"
@@ -57,4 +60,20 @@ func kindList(kinds []api.Kind) string {
 		fmt.Fprintf(&text, "\n  - `%s`: %s", k.Name, k.Description)
 	}
 	return text.String()
+}
+
+func timeoutsBlock(ctx context.Context) schema.Block {
+	block := timeouts.Block(ctx, timeouts.Opts{Create: true, Update: true, Delete: true}).(schema.SingleNestedBlock)
+	for verb := range block.Attributes {
+		block.Attributes[verb] = schema.StringAttribute{
+			Optional: true, MarkdownDescription: "How long to wait for the " + verb + ", such as `90m`; in the simulator, simulated time. Default: `60m`. Changing it affects only state.",
+			Validators: checked("timeout", func(text string) error {
+				if d, err := time.ParseDuration(text); err != nil || d <= 0 {
+					return fmt.Errorf("%q is not a duration above zero, such as 90m or 2h", text)
+				}
+				return nil
+			}),
+		}
+	}
+	return block
 }

@@ -56,7 +56,9 @@ func (m *clusterFields) refreshFields(c api.Cluster) {
 	if m.Location.IsNull() { // an import: {} plans no change against null or {}
 		m.APIServerArgs, m.SchedulerArgs, m.ControllerManagerArgs = stringMap(nil), stringMap(nil), stringMap(nil)
 	}
-	m.Version = refreshString(m.Version, c.Version, sameVersion)
+	if m.Version.IsNull() { // otherwise an upgrade by the platform would make every plan an error, even a destroy's
+		m.Version = types.StringValue(c.Version)
+	}
 	m.Location = refreshString(m.Location, c.Location, equal)
 	m.SubnetID = refreshString(m.SubnetID, c.SubnetID, strings.EqualFold)
 	m.ClusterCIDR = refreshString(m.ClusterCIDR, c.ClusterCIDR, equal)
@@ -75,9 +77,9 @@ func (m *clusterFields) refreshFields(c api.Cluster) {
 	m.DNSName, m.NodePoolIDs, m.Generation = types.StringValue(c.DNSName), stringList(c.NodePools), intValue(max(c.Generation, 1))
 }
 
-func (m *clusterModel) refresh(c api.Cluster, mem memory) {
+func (m *clusterModel) refresh(c api.Cluster, mem *memory) {
 	m.refreshFields(c)
-	maps.Copy(mem.Actual, map[string]string{"version": c.Version, "subnet_id": c.SubnetID, "cluster_cidr": c.ClusterCIDR, "service_cluster_ip_range": c.ServiceCIDR})
+	maps.Copy(mem.Actual, map[string]string{"version": c.Version, "add_ons": strings.Join(c.AddOns, ","), "subnet_id": c.SubnetID, "cluster_cidr": c.ClusterCIDR, "service_cluster_ip_range": c.ServiceCIDR})
 	if c.Auth != nil {
 		for held, reported := range m.oidc(&c.Auth.OIDC) {
 			*held = refreshString(*held, *reported, sameText)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -122,7 +121,7 @@ func clusterSchema(ctx context.Context) schema.Schema {
 				Computed: true, PlanModifiers: []planmodifier.Int64{int64planmodifier.UseStateForUnknown()}, MarkdownDescription: aboutClusterGeneration,
 			},
 		},
-		Blocks: map[string]schema.Block{"timeouts": timeouts.Block(ctx, timeoutsBlock())},
+		Blocks: map[string]schema.Block{"timeouts": timeoutsBlock(ctx)},
 	}
 }
 
@@ -141,10 +140,15 @@ func (r *clusterResource) ModifyPlan(ctx context.Context, req resource.ModifyPla
 	}
 	wanted, held := spell(c.config["version"]), spell(c.state["version"])
 	actual := cmp.Or(c.Actual["version"], held)
-	if c.config["version"].IsKnown() && (!sameVersion(wanted, held) || !sameVersion(wanted, actual)) {
+	name, upgraded := spell(c.state["name"]), !sameVersion(held, actual)
+	switch {
+	case !c.config["version"].IsKnown():
+	case wanted == held && upgraded:
+		resp.Diagnostics.AddAttributeWarning(path.Root("version"), "Cluster runs another version", fmt.Sprintf("Cluster %q now runs %s, not %s. Set version to match; that changes only state.", name, actual, held))
+	case !sameVersion(wanted, actual) || !upgraded && !sameVersion(wanted, held):
 		resp.Diagnostics.AddAttributeError(path.Root("version"), "Cluster version cannot be changed", fmt.Sprintf(
 			"Cluster %q runs %s, and the API cannot change that to %s.\n"+
 				"Set version back to %q; once Crusoe has upgraded the cluster, the new version is accepted. "+
-				"To replace the cluster and all its pools instead, give it another name, or run terraform taint on it first.", spell(c.state["name"]), actual, wanted, held))
+				"To replace the cluster and all its pools instead, give it another name, or run terraform taint on it first.", name, actual, wanted, held))
 	}
 }

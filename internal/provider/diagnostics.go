@@ -52,7 +52,10 @@ func createAdvice(typeName, noun, name, id, project string, err error) []string 
 	}
 	switch {
 	case id != "":
-		return []string{fmt.Sprintf("The %s %q (%s) exists and is saved in state, marked tainted, so the next apply would replace it. To keep it instead:\n\n  terraform untaint %s", noun, name, id, address)}
+		return []string{
+			fmt.Sprintf("The %s %q (%s) exists and is saved in state, marked tainted, so the next apply would replace it. To keep it instead:\n\n  terraform untaint %s", noun, name, id, address),
+			fmt.Sprintf("Under create_before_destroy the old %s still exists, and the first apply after an untaint deletes it. Untaint only if the new one can take its place.", noun),
+		}
 	case errors.Is(err, client.ErrInDoubt):
 		return []string{fmt.Sprintf("A %s named %q may now exist, and is not in state. Look it up by that name, and if it is there, import it:\n\n  terraform import %s ID,%s", noun, name, address, project)}
 	}

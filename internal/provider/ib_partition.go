@@ -17,7 +17,7 @@ type partitionModel struct {
 	IBNetworkID types.String `tfsdk:"ib_network_id"`
 }
 
-func (m *partitionModel) refresh(p api.Partition, _ memory) {
+func (m *partitionModel) refresh(p api.Partition, _ *memory) {
 	m.IBNetworkID = refreshString(m.IBNetworkID, p.IBNetworkID, strings.EqualFold)
 }
 

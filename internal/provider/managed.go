@@ -29,7 +29,7 @@ type identity struct {
 
 func (i *identity) self() *identity      { return i }
 func (*identity) limits() timeouts.Value { return timeouts.Value{} }
-func (i *identity) project(m memory) string {
+func (i *identity) project(m *memory) string {
 	return cmp.Or(m.Actual["project_id"], i.ProjectID.ValueString())
 }
 
@@ -39,7 +39,7 @@ type model[M any, T api.Object] interface {
 	self() *identity
 	limits() timeouts.Value
 	// refresh is the one mapping from the API that create, read, update and import all end in.
-	refresh(object T, m memory)
+	refresh(object T, m *memory)
 }
 
 // managed is the lifecycle that all cloud objects share. A kind supplies its calls.
@@ -55,7 +55,7 @@ type managed[M any, T api.Object, P model[M, T]] struct {
 type write struct {
 	*client.Client
 	project string
-	memory
+	*memory
 	diags *diag.Diagnostics
 }
 
@@ -74,7 +74,7 @@ func (r *managed[M, T, P]) Create(ctx context.Context, req resource.CreateReques
 	if !succeeded(&resp.Diagnostics, "create "+r.noun(), err) {
 		return
 	}
-	mem := memory{Configured: presentIn(req.Config.Raw), Actual: map[string]string{"project_id": project}}
+	mem := &memory{Configured: presentIn(req.Config.Raw), Actual: map[string]string{"project_id": project}}
 	created, err := r.create(ctx, write{r.client, project, mem, &resp.Diagnostics}, plan)
 	if created.ID != "" {
 		// State is saved whatever else went wrong: a tainted object can be kept, and a forgotten one only keeps billing.
@@ -121,14 +121,13 @@ func (r *managed[M, T, P]) Update(ctx context.Context, req resource.UpdateReques
 	resp.Diagnostics.Append(diags...)
 	object, err := r.update(client.WithTimeout(ctx, timeout), write{r.client, prior.self().project(mem), mem, &resp.Diagnostics}, plan, prior)
 	advice := fmt.Sprintf("The %s %q is still in state, and the next plan shows what is left to do.", r.noun(), prior.self().Name.ValueString())
-	if !succeeded(&resp.Diagnostics, "update "+r.noun(), err, advice) && object == nil {
-		return // the response holds the prior state
-	}
 	if object != nil {
 		plan.refresh(*object, mem)
 	}
-	mem.Configured = presentIn(req.Config.Raw)
-	resp.Diagnostics.Append(saveApplied(ctx, &resp.State, req.Plan, plan)...)
+	if succeeded(&resp.Diagnostics, "update "+r.noun(), err, advice) || object != nil { // otherwise the response keeps the prior state
+		mem.Configured = presentIn(req.Config.Raw)
+		resp.Diagnostics.Append(saveApplied(ctx, &resp.State, req.Plan, plan)...)
+	}
 	resp.Diagnostics.Append(mem.store(ctx, resp.Private)...)
 }
 
@@ -159,7 +158,7 @@ func (r *managed[M, T, P]) ImportState(ctx context.Context, req resource.ImportS
 	if succeeded(&resp.Diagnostics, "import "+r.noun(), err) {
 		resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("id"), id)...)
 		resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("project_id"), project)...)
-		resp.Diagnostics.Append(memory{Adopted: true}.store(ctx, resp.Private)...)
+		resp.Diagnostics.Append((&memory{Adopted: true}).store(ctx, resp.Private)...)
 	}
 }
 
@@ -189,14 +188,4 @@ func patched[T api.Object](changed client.Changed[T], err error) (*T, error) {
 		return nil, err
 	}
 	return &changed.Object, nil
-}
-
-func timeoutsBlock() timeouts.Opts {
-	describe := func(verb string) string {
-		return "How long to wait for " + verb + ", such as `90m`; in the simulator, simulated time. Default: `60m`. Changing it affects only state."
-	}
-	return timeouts.Opts{
-		Create: true, Update: true, Delete: true,
-		CreateDescription: describe("a create"), UpdateDescription: describe("an update"), DeleteDescription: describe("a delete"),
-	}
 }

@@ -20,6 +20,8 @@ type memory struct {
 	Adopted bool `json:"adopted,omitempty"`
 	// Actual holds, by argument, the value in use where state may have "" or a shorter spelling.
 	Actual map[string]string `json:"actual,omitempty"`
+	// RotationOwed marks a CMK v1 pool whose change may be stored while its nodes have not all been replaced.
+	RotationOwed bool `json:"rotation_owed,omitempty"`
 }
 
 const memoryKey = "memory"
@@ -30,20 +32,20 @@ type privateState interface {
 }
 
 // recall reads the memory, or infers one for state that Crusoe's provider wrote.
-func recall(ctx context.Context, private privateState, state tftypes.Value) memory {
-	m := memory{Actual: map[string]string{}}
-	if text, _ := private.GetKey(ctx, memoryKey); json.Unmarshal(text, &m) == nil {
+func recall(ctx context.Context, private privateState, state tftypes.Value) *memory {
+	m := &memory{Actual: map[string]string{}}
+	if text, _ := private.GetKey(ctx, memoryKey); json.Unmarshal(text, m) == nil {
 		return m
 	}
-	// That provider stores these two only as configured. It may have computed the rest, and a wrong guess could replace something.
+	// That provider stores these only as configured. It may have computed the rest, and a wrong guess could replace something.
 	m.Adopted = true
 	m.Configured = slices.DeleteFunc(presentIn(state), func(name string) bool {
-		return name != "requested_node_labels" && name != "ephemeral_storage_for_containerd"
+		return !slices.Contains([]string{"requested_node_labels", "ephemeral_storage_for_containerd", "autoscaling_config"}, name)
 	})
 	return m
 }
 
-func (m memory) store(ctx context.Context, private privateState) diag.Diagnostics {
+func (m *memory) store(ctx context.Context, private privateState) diag.Diagnostics {
 	text, _ := json.Marshal(m) // strings always encode
 	return private.SetKey(ctx, memoryKey, text)
 }

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
@@ -62,8 +63,9 @@ var (
 
 func (m *poolModel) limits() timeouts.Value { return m.Timeouts }
 
-func (m *poolModel) refresh(p api.NodePool, mem memory) {
-	imported := m.Type.IsNull()
+func (m *poolModel) refresh(p api.NodePool, mem *memory) {
+	imported := m.Type.IsNull() // an import starts from the IDs alone
+	mem.RotationOwed = mem.RotationOwed && p.Outdated() > 0
 	m.poolStatus = statusOf(p)
 	mem.Actual["subnet_id"] = p.SubnetID
 
@@ -73,12 +75,9 @@ func (m *poolModel) refresh(p api.NodePool, mem memory) {
 	m.NVLinkDomainID = refreshString(m.NVLinkDomainID, p.NVLinkDomainID, strings.EqualFold)
 	m.PublicIPType = refreshString(m.PublicIPType, p.PublicIPType, equal)
 	m.SSHKey = refreshString(m.SSHKey, p.SSHPublicKey, sameKey)
-	// The partition goes under the name in use. An import gets both, so that either plans no change.
-	neither := m.PartitionID.IsNull() && m.IBPartitionID.IsNull()
-	for _, id := range []*types.String{&m.PartitionID, &m.IBPartitionID} {
-		if neither || given(*id) {
-			*id = refreshString(*id, p.PartitionID, strings.EqualFold)
-		}
+	m.PartitionID = refreshString(m.PartitionID, p.PartitionID, strings.EqualFold)
+	if imported || given(m.IBPartitionID) { // an import gets both names, so that either plans no change
+		m.IBPartitionID = refreshString(m.IBPartitionID, p.PartitionID, strings.EqualFold)
 	}
 
 	m.Count, m.EphemeralStorage = intValue(p.Count), types.BoolValue(p.EphemeralStorage)
@@ -149,16 +148,22 @@ func autoscalingValue(a *api.Autoscaling) types.Object {
 // sameAutoscaling ignores the bounds while autoscaling is off, since the platform then keeps its own.
 func sameAutoscaling(a, b *api.Autoscaling) bool { return a.On() == b.On() && (!a.On() || *a == *b) }
 
-// taints never returns nil, which a patch would take for "keep". It leaves out those whose key or effect is unknown.
+// taints never returns nil, which a patch would take for "keep". It leaves out those that are not wholly known.
 func (m *poolModel) taints() []api.Taint {
 	taints := []api.Taint{}
 	for _, element := range m.Taints.Elements() {
-		t := element.(types.Object)
-		if key, effect := field[types.String](t, "key"), field[types.String](t, "effect"); known(key) && known(effect) {
-			taints = append(taints, api.Taint{Key: key.ValueString(), Value: field[types.String](t, "value").ValueString(), Effect: effect.ValueString()})
+		if t, whole := taintOf(element); whole {
+			taints = append(taints, t)
 		}
 	}
 	return taints
+}
+
+// taintOf also reports whether the taint is wholly known.
+func taintOf(element attr.Value) (api.Taint, bool) {
+	t := element.(types.Object)
+	key, value, effect := field[types.String](t, "key"), field[types.String](t, "value"), field[types.String](t, "effect")
+	return api.Taint{Key: key.ValueString(), Value: value.ValueString(), Effect: effect.ValueString()}, known(key) && known(effect) && !value.IsUnknown()
 }
 
 func (m *poolModel) updateSettings() *api.UpdateSettings {
@@ -200,7 +205,7 @@ func (m *poolModel) post() api.NodePoolPost {
 }
 
 // patchFrom holds only what differs from prior, so that whatever else has changed meanwhile, such as the autoscaler's count, stays.
-func (m *poolModel) patchFrom(prior *poolModel) api.NodePoolPatch {
+func (m *poolModel) patchFrom(prior *poolModel, mem *memory) api.NodePoolPatch {
 	var patch api.NodePoolPatch
 	if !m.Count.Equal(prior.Count) {
 		patch.Count = new(intOf(m.Count))
@@ -226,11 +231,17 @@ func (m *poolModel) patchFrom(prior *poolModel) api.NodePoolPatch {
 	if allow := m.updateSettings().ScalesDown(); allow != prior.updateSettings().ScalesDown() {
 		patch.UpdateSettings = &api.UpdateSettings{AllowScaleDown: allow}
 	}
+	switch a := m.autoscaling(); {
+	case a == nil && prior.autoscaling().On() && !m.forgetsAutoscaling(prior, mem):
+		patch.Autoscaling = &api.Autoscaling{}
 	// A new block is sent even if it is off, because state does not show autoscaling that was turned on elsewhere.
-	if a := m.autoscaling(); !sameAutoscaling(a, prior.autoscaling()) || a != nil && prior.Autoscaling.IsNull() {
-		if patch.Autoscaling = a; a == nil {
-			patch.Autoscaling = &api.Autoscaling{}
-		}
+	case a != nil && (prior.Autoscaling.IsNull() || !sameAutoscaling(a, prior.autoscaling())):
+		patch.Autoscaling = a
 	}
 	return patch
+}
+
+// forgetsAutoscaling reports whether the block leaves state only because an import put it there, and the configuration has none.
+func (m *poolModel) forgetsAutoscaling(prior *poolModel, mem *memory) bool {
+	return m.Autoscaling.IsNull() && !prior.Autoscaling.IsNull() && !slices.Contains(mem.Configured, "autoscaling_config")
 }

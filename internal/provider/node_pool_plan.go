@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -33,10 +34,10 @@ type poolPlan struct {
 // ModifyPlan runs after each argument's modifier. It settles the computed attributes, refuses what the API
 // would refuse, and warns. For a replacement Terraform calls it twice, the second time as for a new pool.
 func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.Plan.Raw.IsNull() || req.Plan.Raw.Equal(req.State.Raw) {
+	p := poolPlan{change: changeOf(ctx, req.Config.Raw, req.State.Raw, req.Private), client: r.client, diags: &resp.Diagnostics}
+	if req.Plan.Raw.IsNull() || req.Plan.Raw.Equal(req.State.Raw) && !p.RotationOwed {
 		return
 	}
-	p := poolPlan{change: changeOf(ctx, req.Config.Raw, req.State.Raw, req.Private), client: r.client, diags: &resp.Diagnostics}
 	var ok bool
 	if p.plan, ok = decode[poolModel](ctx, req.Plan, p.diags); ok && !req.State.Raw.IsNull() {
 		p.prior, ok = decode[poolModel](ctx, req.State, p.diags)
@@ -54,6 +55,10 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 // settled reports whether the configuration's values for these arguments are wholly known.
 func (p poolPlan) settled(names ...string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool { return !p.config[name].IsFullyKnown() })
+}
+
+func (p poolPlan) rotates() bool {
+	return !p.plan.BatchSize.IsNull() || !p.plan.BatchPercentage.IsNull()
 }
 
 func (p poolPlan) project() string { return cmp.Or(p.prior, p.plan).project(p.memory) }
@@ -92,8 +97,9 @@ func (p poolPlan) planUpdate(ctx context.Context) {
 		return
 	}
 
-	patch := m.patchFrom(prior)
-	sends := !patch.Empty() || !p.settled(poolSettings...)
+	patch := m.patchFrom(prior, p.memory)
+	resumes := p.RotationOwed && p.rotates()
+	sends := !patch.Empty() || !p.settled(poolSettings...) || resumes
 	m.poolStatus = prior.poolStatus
 	if sends {
 		m.State, m.Current = types.StringUnknown(), types.Int64Unknown()
@@ -102,10 +108,7 @@ func (p poolPlan) planUpdate(ctx context.Context) {
 	if patch.NodeLabels != nil || !p.settled("requested_node_labels") {
 		m.AllLabels = types.MapUnknown(types.StringType)
 	}
-	if prior.SSHKey.IsNull() && given(m.SSHKey) {
-		p.diags.AddAttributeWarning(path.Root("ssh_key"), "Values are recorded, not applied",
-			fmt.Sprintf("The API does not tell the SSH key or partition of node pool %s. This update records the configured ones in state, unchecked, and changes neither.", prior.Name))
-	}
+	warnOfBookkeeping(p, resumes)
 	if known(prior.Generation) {
 		batchChanged := !m.BatchSize.Equal(prior.BatchSize) || !m.BatchPercentage.Equal(prior.BatchPercentage)
 		p.checkGeneration(intOf(prior.Generation) >= 2, batchChanged || p.withoutUnknowns(patch).ChangesTemplate())
@@ -120,7 +123,7 @@ func (p poolPlan) withoutUnknowns(patch api.NodePoolPatch) api.NodePoolPatch {
 	for name, drop := range map[string]func(){
 		"instance_count":                   func() { patch.Count = nil },
 		"requested_node_labels":            func() { patch.NodeLabels = nil },
-		"node_taints":                      func() { patch.NodeTaints = nil },
+		"node_taints":                      func() { patch.NodeTaints = p.addedTaints() },
 		"ephemeral_storage_for_containerd": func() { patch.EphemeralStorage = nil },
 		"update_settings":                  func() { patch.UpdateSettings = nil },
 		"autoscaling_config":               func() { patch.Autoscaling = nil },
@@ -132,6 +135,16 @@ func (p poolPlan) withoutUnknowns(patch api.NodePoolPatch) api.NodePoolPatch {
 	return patch
 }
 
+// addedTaints returns the new taints that are wholly known, or nil.
+func (p poolPlan) addedTaints() (added []api.Taint) {
+	for _, t := range p.plan.taints() {
+		if !slices.Contains(p.prior.taints(), t) {
+			added = append(added, t)
+		}
+	}
+	return added
+}
+
 // checkAgainstPool holds an update against the pool as it is now, with the settings that state does not show.
 func (p poolPlan) checkAgainstPool(ctx context.Context, patch api.NodePoolPatch) {
 	pools := p.client.NodePools(p.project())
@@ -139,7 +152,10 @@ func (p poolPlan) checkAgainstPool(ctx context.Context, patch api.NodePoolPatch)
 	if api.IsNotFound(err) || !succeeded(p.diags, "read node pool", err) {
 		return
 	}
-	e := effects{pool: pool, patch: patch, count: intOf(p.plan.Count), rotates: !p.config["batch_size"].IsNull() || !p.config["batch_percentage"].IsNull()}
+	if patch.Version == pool.Version {
+		patch.Version = ""
+	}
+	e := effects{pool: pool, patch: patch, count: intOf(p.plan.Count), rotates: p.rotates()}
 	e.scalingKnown = p.settled("instance_count", "update_settings", "autoscaling_config")
 	autoscaling := cmp.Or(patch.Autoscaling, pool.Autoscaling)
 	e.autoscaled = autoscaling.On()
@@ -164,8 +180,8 @@ func (p poolPlan) checkScaling(autoscaling *api.Autoscaling, turnsOnScaleDown bo
 	if turnsOnScaleDown {
 		reject(p.diags, "update_settings", "update settings", api.ErrScaleDownWithAutoscaler)
 	}
-	if known(p.plan.Count) {
-		reject(p.diags, "instance_count", "instance count", autoscaling.CheckCount(intOf(p.plan.Count)))
+	if err := autoscaling.CheckCount(intOf(p.plan.Count)); err != nil && known(p.plan.Count) {
+		reject(p.diags, "instance_count", "instance count", fmt.Errorf("%w; if ignore_changes holds the count, lift that for one apply", err))
 	}
 }
 
@@ -175,7 +191,7 @@ func (p poolPlan) checkType(ctx context.Context) bool {
 		return true
 	}
 	offered, err := p.client.InstanceTypes(ctx, p.project())
-	if api.IsNotFound(err) || err == nil && len(offered) == 0 { // a server that lists no types leaves the check to the create
+	if api.StatusOf(err) == http.StatusNotFound || err == nil && len(offered) == 0 { // a server that lists no types leaves the check to the create
 		return true
 	}
 	if !succeeded(p.diags, "list instance types", err) {

@@ -82,24 +82,30 @@ func readyNodes(p api.NodePool) int {
 }
 
 func updatePool(ctx context.Context, w write, plan, prior *poolModel) (*api.NodePool, error) {
-	patch := plan.patchFrom(prior)
-	if patch.Empty() {
-		return nil, nil
-	}
+	patch, rotation := plan.patchFrom(prior, w.memory), plan.rotation()
+	// The debt is noted first, since a patch can land and its wait still fail.
+	w.RotationOwed = rotation != nil && (w.RotationOwed || patch.ChangesTemplate() && intOf(prior.Generation) < 2)
 	pools, id := w.NodePools(w.project), prior.ID.ValueString()
-	changed, err := pools.Update(ctx, id, patch)
-	if err != nil {
-		return nil, err
+	var latest *api.NodePool
+	var details api.OperationDetails
+	if !patch.Empty() {
+		changed, err := pools.Update(ctx, id, patch)
+		if err != nil {
+			return nil, err
+		}
+		latest, details = &changed.Object, changed.Details
 	}
-	if rotation := plan.rotation(); rotation != nil && patch.ChangesTemplate() && !changed.Object.V2() {
+	if w.RotationOwed && (latest == nil || !latest.V2()) {
 		rotated, err := pools.Rotate(ctx, id, *rotation)
 		if err != nil {
-			return &changed.Object, fmt.Errorf("the change is stored, but rotating the nodes did not finish, so delete the VMs that are still outdated: %w", err)
+			return latest, fmt.Errorf("the change is stored, but rotating the nodes did not finish: %w", err)
 		}
-		changed = rotated
+		latest, details = &rotated.Object, rotated.Details
 	}
-	warnIfShort(w.diags, changed.Object, changed.Details)
-	return &changed.Object, nil
+	if w.RotationOwed = false; latest != nil {
+		warnIfShort(w.diags, *latest, details)
+	}
+	return latest, nil
 }
 
 var remedies = map[api.IssueCode]string{

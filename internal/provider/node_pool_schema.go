@@ -4,10 +4,10 @@ import (
 	"context"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework-timeouts/resource/timeouts"
 	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringplanmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
@@ -27,7 +27,7 @@ var poolArguments = arguments{
 	"project_id":             immutableID,
 	"nvlink_domain_id":       {immutable: true, same: strings.EqualFold, fallback: noString},
 	"public_ip_type":         {immutable: true, fallback: types.StringValue(api.DefaultPublicIPType)},
-	"transport_partition_id": {immutable: true, same: strings.EqualFold, fallback: noString, withheld: keyWithheld, alias: "ib_partition_id"},
+	"transport_partition_id": {immutable: true, same: strings.EqualFold, fallback: noString, withheld: keyWithheld, alias: "ib_partition_id", preferred: true},
 	"ib_partition_id":        {immutable: true, same: strings.EqualFold, fallback: noString, withheld: keyWithheld, alias: "transport_partition_id"},
 
 	"version":                          {},
@@ -159,11 +159,11 @@ func poolSchema(ctx context.Context) schema.Schema {
 				MarkdownDescription: inPlace("Hands the count to the Cluster Autoscaler. Removing the block turns it off. CMK v2 only."),
 				Attributes: map[string]schema.Attribute{
 					"enabled":       schema.BoolAttribute{Optional: true, MarkdownDescription: inPlace("Whether the autoscaler manages the pool. The block needs it.")},
-					"min_node_size": schema.Int64Attribute{Optional: true, MarkdownDescription: inPlace("Lowest count. Default: 0.")},
+					"min_node_size": schema.Int64Attribute{Optional: true, Computed: true, Default: int64default.StaticInt64(0), MarkdownDescription: inPlace("Lowest count. Default: 0.")},
 					"max_node_size": schema.Int64Attribute{Optional: true, MarkdownDescription: inPlace("Highest count. Needed when enabled.")},
 				},
 			},
-			"timeouts": timeouts.Block(ctx, timeoutsBlock()),
+			"timeouts": timeoutsBlock(ctx),
 		},
 	}
 }

@@ -2,6 +2,7 @@ package provider_test
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -121,11 +122,11 @@ func TestAccUnrelatedEditsDoNotReplace(t *testing.T) {
 func TestAccAnotherSpellingDoesNotReplace(t *testing.T) {
 	r := newRig(t)
 	p := pool.with("ib_partition_id", quoted(someID), "subnet_id", `""`, "project_id", `""`, "version", `""`, "consent_mode", `""`)
-	r.apply(create, p, attr(poolAddress, "subnet_id", "", "transport_partition_id", "null"), engineHas(r, partition, someID))
+	r.apply(create, p, attr(poolAddress, "subnet_id", "", "transport_partition_id", someID), engineHas(r, partition, someID))
 	p = p.with("ssh_key", quoted(" "+acctest.Key+"\r\n"), "nvlink_domain_id", `""`, "public_ip_type", `""`)
 	r.apply(update, p, attr(poolAddress, "ssh_key", " "+acctest.Key+"\r\n", "nvlink_domain_id", ""))
 	p = p.with("ib_partition_id", "", "transport_partition_id", quoted(someID), "subnet_id", clusterAddress+".subnet_id", "project_id", clusterAddress+".project_id")
-	r.apply(update, p, attr(poolAddress, "ib_partition_id", "null", "transport_partition_id", someID))
+	r.apply(update, p.with("lifecycle", "block ignore_changes = [transport_partition_id]"), attr(poolAddress, "ib_partition_id", "null", "transport_partition_id", someID))
 	r.apply(replace, p.with("ib_partition_id", quoted(otherID), "transport_partition_id", ""), engineHas(r, partition, otherID))
 	r.run()
 }
@@ -184,7 +185,7 @@ func TestAccImportPlansNothing(t *testing.T) {
 	for name, p := range map[string]block{
 		"plain":      pool,
 		"full":       fullPool,
-		"autoscaled": pool.with("autoscaling_config", autoscale),
+		"autoscaled": pool.with("autoscaling_config", "block enabled = true, max_node_size = 5"),
 		"spellings": pool.with("ssh_key", quoted(acctest.Key+"\n"), "ib_partition_id", quoted(someID), "requested_node_labels", "{}", "update_settings", "{}",
 			"consent_mode", `"auto"`, "subnet_id", `""`, "node_taints", `block key = "a", value = "", effect = "NoSchedule"`),
 	} {
@@ -217,6 +218,7 @@ func TestAccBadValuesFailAtPlan(t *testing.T) {
 		{"not one of auto, propose, off", "consent_mode", `"manual"`},
 		{"the nearest: " + h100, "type", `"h100-80gb-sxm.8x"`},
 		{"has no local disk", "type", `"c1a.4x"`, "ephemeral_storage_for_containerd", "true"},
+		{"not a duration above zero", "timeouts", `block create = "-5m"`},
 		{"1 to 63 letters", "name", `"my pool"`},
 		{"exactly one of name and name_prefix", "name_prefix", `"gpu-"`},
 		{"the two differ", "ib_partition_id", quoted(someID), "transport_partition_id", quoted(otherID)},
@@ -278,7 +280,15 @@ func TestAccV1PoolsRotateOnlyWhenTheTemplateChanges(t *testing.T) {
 	p = p.with("batch_size", "1", "instance_count", "3")
 	r.apply(update, p, outdated(2))
 	r.apply(update, p.with("version", `"1.34.5-cmk.3"`), outdated(0), attr(poolAddress, "state", "STATE_RUNNING", "instance_ids.#", "3"))
-	r.apply(update, p.with("requested_node_labels", "", "batch_size", "", "batch_percentage", "50"), outdated(0))
+	p = p.with("requested_node_labels", "", "batch_size", "", "batch_percentage", "50")
+	r.apply(update, p, outdated(0))
+
+	// Two batches of five minutes follow five for the new node. Whichever wait runs out, the next apply finishes the rotation.
+	for i, timeout := range []string{"4m", "7m"} {
+		p = p.with("requested_node_labels", "{ round = "+quoted(timeout)+" }", "instance_count", strconv.Itoa(4+i), "timeouts", "")
+		r.add(resource.TestStep{Config: r.config(p.with("timeouts", "block update = "+quoted(timeout))), ExpectError: words("timed out")})
+		r.apply(update, p, outdated(0))
+	}
 	r.run()
 }
 

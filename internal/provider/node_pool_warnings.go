@@ -21,6 +21,23 @@ func warnOfReplacement(diags *diag.Diagnostics, prior *poolModel, causes []strin
 	}
 }
 
+// warnOfBookkeeping explains the updates whose plan shows one thing, and that do another.
+func warnOfBookkeeping(p poolPlan, resumesRotation bool) {
+	m, prior := p.plan, p.prior
+	newPartition := !given(prior.PartitionID) && !given(prior.IBPartitionID) && (given(m.PartitionID) || given(m.IBPartitionID))
+	if prior.SSHKey.IsNull() && (given(m.SSHKey) || newPartition) {
+		p.diags.AddAttributeWarning(path.Root("ssh_key"), "Values are recorded, not applied",
+			fmt.Sprintf("The API did not tell the SSH key or partition of node pool %s. This update records the configured ones in state, unchecked, and changes neither.", prior.Name))
+	}
+	if m.forgetsAutoscaling(prior, p.memory) {
+		p.diags.AddAttributeWarning(path.Root("autoscaling_config"), "Autoscaling stays on",
+			fmt.Sprintf("Node pool %s was imported with autoscaling, which the configuration does not mention. This update only drops it from state.\nTo turn it off, add the block with enabled = false.", prior.Name))
+	}
+	if resumesRotation {
+		p.diags.AddWarning("Rotation resumes", fmt.Sprintf("An earlier apply changed node pool %s, and did not finish replacing its nodes. This update replaces the rest.", prior.Name))
+	}
+}
+
 // effects is what an update will do to a pool's nodes, where that hurts or is less than it seems.
 type effects struct {
 	pool  api.NodePool

@@ -28,8 +28,9 @@ type argument struct {
 	onlyWhenDropped bool
 	// same compares two spellings. If it is nil they must be equal.
 	same func(a, b string) bool
-	// alias is the argument's other name.
-	alias string
+	// alias is the argument's other name. The preferred one of the two shows the value under whichever it is set.
+	alias     string
+	preferred bool
 	// withheld reports whether state lacks the value only because the API did not tell it at import.
 	withheld func(state map[string]tftypes.Value) bool
 }
@@ -42,12 +43,12 @@ var (
 // change is one resource's configuration against its state.
 type change struct {
 	config, state map[string]tftypes.Value
-	memory
+	*memory
 }
 
 func changeOf(ctx context.Context, config, state tftypes.Value, private privateState) change {
 	if state.IsNull() {
-		return change{config: attributes(config)}
+		return change{config: attributes(config), memory: &memory{}}
 	}
 	return change{attributes(config), attributes(state), recall(ctx, private, state)}
 }
@@ -121,10 +122,19 @@ func spell(v tftypes.Value) string {
 }
 
 // plan returns an argument's planned value, and whether it replaces the object. proposed is the framework's.
+// For an object that exists, the first row that fits decides:
+//
+//	configuration                         planned
+//	removed since the last apply          the fallback
+//	the same in meaning, object adopted   the state, so that the API's spelling is no change
+//	set                                   the configuration
+//	set under the preferred name          the fallback, for the deprecated one
+//	absent                                the state
 func plan[V attr.Value](ctx context.Context, a argument, c change, name string, config, state, proposed V) (V, bool) {
 	fallback, hasFallback := a.fallback.(V)
+	underOtherName := config.IsNull() && !absent(a.either(c.config, name))
 	if len(c.state) == 0 {
-		if config.IsNull() && hasFallback && !a.onlyWhenDropped {
+		if config.IsNull() && hasFallback && !a.onlyWhenDropped && (!underOtherName || !a.preferred) {
 			return fallback, false
 		}
 		return proposed, false
@@ -138,7 +148,7 @@ func plan[V attr.Value](ctx context.Context, a argument, c change, name string, 
 		return state, false // Terraform accepts the prior value in place of the configured one
 	case !config.IsNull():
 		return config, replace
-	case !absent(a.either(c.config, name)): // set under its other name
+	case underOtherName && !a.preferred:
 		return fallback, replace
 	default:
 		return state, false

@@ -39,7 +39,7 @@ func endpoints(list string) []api.FirewallEndpoint {
 	})
 }
 
-func (m *firewallRuleModel) refresh(r api.FirewallRule, _ memory) {
+func (m *firewallRuleModel) refresh(r api.FirewallRule, _ *memory) {
 	m.Network = refreshString(m.Network, r.NetworkID, strings.EqualFold)
 	m.Action, m.Direction = types.StringValue(r.Action), types.StringValue(r.Direction)
 	refresh := func(held *types.String, items []string) {

@@ -20,7 +20,7 @@ type networkModel struct {
 	Subnets types.List   `tfsdk:"subnets"`
 }
 
-func (m *networkModel) refresh(n api.Network, _ memory) {
+func (m *networkModel) refresh(n api.Network, _ *memory) {
 	m.CIDR, m.Gateway, m.Subnets = refreshString(m.CIDR, n.CIDR, equal), types.StringValue(n.Gateway), stringList(n.Subnets)
 }
 

@@ -25,7 +25,7 @@ type subnetModel struct {
 
 var natGatewayType = types.ObjectType{AttrTypes: map[string]attr.Type{"id": types.StringType, "public_ipv4_address": types.StringType, "public_ipv4_id": types.StringType}}
 
-func (m *subnetModel) refresh(s api.Subnet, _ memory) {
+func (m *subnetModel) refresh(s api.Subnet, _ *memory) {
 	m.CIDR, m.Location = refreshString(m.CIDR, s.CIDR, equal), refreshString(m.Location, s.Location, equal)
 	m.Network, m.NATEnabled = refreshString(m.Network, s.NetworkID, strings.EqualFold), types.BoolValue(len(s.NATGateways) > 0)
 	m.NATGateways = types.ListValueMust(natGatewayType, convert(s.NATGateways, func(g api.NATGateway) attr.Value {
