@@ -26,6 +26,7 @@ type app struct {
 	version   string
 	arguments client.Arguments
 	projectID string
+	timeout   string
 	json, yes bool
 
 	// These are set by connect. world is nil when requests go to an endpoint.
@@ -75,6 +76,7 @@ func (a *app) root() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	flags.BoolVarP(&a.yes, "yes", "y", false, "do not ask before deleting or stopping")
+	flags.StringVar(&a.timeout, "timeout", "", "how long a write waits, in the simulator in simulated time (default 1h; for a rotation, no limit)")
 	flags.StringVar(&a.arguments.Profile, "profile", "", "profile of ~/.crusoe/config")
 	flags.StringVar(&a.arguments.Project, "project-name", "", "project, by name")
 	flags.StringVar(&a.projectID, "project-id", "", "project, by ID")

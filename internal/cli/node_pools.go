@@ -108,6 +108,7 @@ func (p poolCommands) update() *cobra.Command {
 func (p poolCommands) rotate() *cobra.Command {
 	var req api.Rotation
 	cmd := p.targeted("rotate", "Replace the outdated nodes of a CMK v1 pool, in batches", func(ctx context.Context, pool api.NodePool) error {
+		p.timeout = cmp.Or(p.timeout, api.FormatDuration(api.MaxDuration)) // each batch takes minutes
 		if req.Strategy = api.RotateByCount; req.Percentage != 0 {
 			req.Strategy, req.Count = api.RotateByPercentage, 0
 		}

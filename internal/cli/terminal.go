@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -92,8 +93,12 @@ func (a *app) confirm(ctx context.Context, format string, args ...any) error {
 	return errors.New("not confirmed, so nothing was changed; pass -y to go on without asking")
 }
 
-// waiting runs a write under the default timeout, with its progress on a terminal.
-func waiting[T any](ctx context.Context, a *app, what string, write func(context.Context) (T, error)) (T, error) {
+// waiting runs a write under the timeout, with its progress on a terminal.
+func waiting[T any](ctx context.Context, a *app, what string, write func(context.Context) (T, error)) (result T, err error) {
+	timeout, err := api.ParseDuration(cmp.Or(a.timeout, client.DefaultTimeout.String()))
+	if err != nil {
+		return result, fmt.Errorf("--timeout: %w", err)
+	}
 	if isTerminal(os.Stderr) {
 		const clearLine = "\r\033[K"
 		a.client.Progress = func(waited time.Duration) {
@@ -101,7 +106,10 @@ func waiting[T any](ctx context.Context, a *app, what string, write func(context
 		}
 		defer fmt.Fprint(os.Stderr, clearLine)
 	}
-	return write(client.WithTimeout(ctx, client.DefaultTimeout))
+	if result, err = write(client.WithTimeout(ctx, timeout)); errors.Is(err, client.ErrTimeout) {
+		err = fmt.Errorf("%w; an operation that has started goes on, and --timeout sets how long to wait", err)
+	}
+	return result, err
 }
 
 func unknownCommand(parent *cobra.Command, name string) error {

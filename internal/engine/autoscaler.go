@@ -1,14 +1,13 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"terraform-provider-crusoe/internal/api"
-	"terraform-provider-crusoe/internal/kube"
 )
 
 // The Cluster Autoscaler's defaults, and the range that Crusoe's add-on gives a CMK v1 pool.
@@ -118,166 +117,21 @@ func (w *World) scan(k *kubernetes, pools []*pool, groups []group) {
 	maps.DeleteFunc(a.Backoffs, func(id string, _ backoff) bool {
 		return !slices.ContainsFunc(groups, func(g group) bool { return g.ID == id && g.short() })
 	})
+	var skipped []string
 	groups = slices.DeleteFunc(groups, func(g group) bool {
 		drifted := slices.ContainsFunc(g.VMs, (*vm).drifted)
 		if drifted {
 			complain("NodeGroupSkipped", "Failed to find readiness information for "+g.ID)
+			skipped = append(skipped, "pool "+g.Name+": skipped, since a VM has no Node")
 		}
 		return drifted
 	})
-	if left, why := w.scaleUp(k, pools, groups); len(left) > 0 {
-		message := "pod didn't trigger scale-up: " + why
-		complain("NotTriggerScaleUp", fmt.Sprintf("%s (%s/%s and %d more)", message, left[0].Namespace, left[0].Name, len(left)-1))
+	if left, reasons := w.scaleUp(k, pools, groups); len(left) > 0 {
+		message := "pod didn't trigger scale-up: " + strings.Join(append(skipped, reasons...), "; ")
+		complain("NotTriggerScaleUp", fmt.Sprintf("%s (%s, such as %s/%s)", message, api.Plural(len(left), "pod"), left[0].Namespace, left[0].Name))
 		for _, pod := range left {
 			k.Objects.RecordEvent(pod, "NotTriggerScaleUp", message)
 		}
 	}
 	w.removeUnneeded(k, groups)
-}
-
-// templateNode is the autoscaler's picture of the next node of a pool.
-func (w *World) templateNode(p *pool) *kube.Node {
-	labels := p.labels()
-	if p.count((*vm).joined) == 0 && w.standing(templateWithoutLabels, p.ID) {
-		labels = nil
-	}
-	return w.newNode(p, "template-"+p.ID[:tagLength], labels)
-}
-
-// upcomingNodes are those that pending pods can count on. A pool whose VMs fail to join has none.
-func upcomingNodes(pools []*pool) []*kube.Node {
-	var nodes []*kube.Node
-	for _, p := range pools {
-		for _, v := range p.where(func(v *vm) bool { return v.joining() && p.JoinFailed.IsZero() && !p.Deleting }) {
-			nodes = append(nodes, v.Node)
-		}
-	}
-	return nodes
-}
-
-// option is a way to make room for pending pods.
-type option struct {
-	group
-	kube.Packing
-}
-
-// cost ranks options by what they buy for each pod that they place: GPUs first, so that a pod which needs none wakes no GPU pool.
-func (o option) cost(of func(api.InstanceType) int) float64 {
-	return float64(o.NewNodes*of(o.instanceType())) / float64(len(o.Placed))
-}
-
-func compareOptions(a, b option) int {
-	gpus, cores := func(t api.InstanceType) int { return t.GPUs }, func(t api.InstanceType) int { return t.CPUCores }
-	return cmp.Or(cmp.Compare(a.cost(gpus), b.cost(gpus)), cmp.Compare(a.cost(cores), b.cost(cores)))
-}
-
-// scaleUp raises the count of one pool for the pending pods. If none can help, it returns the pods and why.
-func (w *World) scaleUp(k *kubernetes, pools []*pool, groups []group) (left []kube.Ref, why string) {
-	pending, upcoming := k.Objects.Unschedulable(), upcomingNodes(pools)
-	if len(pending) == 0 {
-		return nil, ""
-	}
-	if left = k.Objects.Pack(pending, upcoming, nil, 0).Left; len(left) == 0 {
-		return nil, ""
-	}
-	var options []option
-	why = "no node group can be scaled"
-	for _, g := range groups {
-		have := g.count((*vm).counts)
-		if g.short() {
-			have = g.count((*vm).serves)
-		}
-		room := min(g.bounds.Max, g.Count+w.clusterOf(g.pool).room()) - have
-		if room <= 0 {
-			why = "max node group size reached"
-			continue
-		}
-		switch packing := k.Objects.Pack(pending, upcoming, w.templateNode(g.pool), room); {
-		case packing.NewNodes == 0:
-			why = packing.Reason
-		case g.short():
-			w.backOff(k, g)
-			why = "in backoff after failed scale-up"
-		case g.Task != nil:
-			why = "the node group is busy"
-		default:
-			options = append(options, option{g, packing})
-		}
-	}
-	if len(options) == 0 {
-		return left, why
-	}
-	best := slices.MinFunc(options, compareOptions)
-	count := best.count((*vm).counts) + best.NewNodes
-	message := fmt.Sprintf("pod triggered scale-up: pool %s from %d to %d (max: %d)", best.Name, best.Count, count, best.bounds.Max)
-	w.log(k.ClusterID, autoscalerName, "TriggeredScaleUp", message+", for "+api.Plural(len(best.Placed), "pending pod"))
-	for _, pod := range best.Placed {
-		k.Objects.RecordEvent(pod, "TriggeredScaleUp", message)
-	}
-	k.Autoscaler.LastAdd = w.Now()
-	w.setCount(best.pool, count)
-	w.wake(kindPool, best.ID)
-	return nil, ""
-}
-
-// backOff leaves a pool alone that could not add the nodes it was asked for. Its count stays
-// raised, which is ours: the pool then keeps trying, and its health says what is wrong.
-func (w *World) backOff(k *kubernetes, g group) {
-	a := &k.Autoscaler
-	b := a.Backoffs[g.ID]
-	if b.Until.After(w.Now()) {
-		return
-	}
-	b.Step = min(max(2*b.Step, firstBackoff), longestBackoff)
-	b.Until = w.Now().Add(b.Step)
-	if a.Backoffs == nil {
-		a.Backoffs = map[string]backoff{}
-	}
-	a.Backoffs[g.ID] = b
-	w.log(k.ClusterID, autoscalerName, "ScaleUpFailed", fmt.Sprintf("pool %s could not add nodes (%s); backing off for %s", g.Name, g.issues()[0].Code, api.FormatDuration(b.Step)))
-}
-
-// removeUnneeded removes the nodes that have been little used for long enough, and whose pods can move.
-func (w *World) removeUnneeded(k *kubernetes, groups []group) {
-	type candidate struct {
-		group
-		vm  *vm
-		use float64
-	}
-	candidates := map[string]candidate{}
-	var names []string
-	for _, g := range groups {
-		if g.count((*vm).counts) <= g.bounds.Min {
-			continue
-		}
-		for _, v := range g.where(func(v *vm) bool {
-			return v.ready() && v.Drain == nil && v.Node.Annotations[scaleDownDisabled] != "true"
-		}) {
-			if use := k.Objects.Utilization(v.name()); use < lowUtilization {
-				candidates[v.name()], names = candidate{g, v, use}, append(names, v.name())
-			}
-		}
-	}
-	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(candidates[a].use, candidates[b].use) })
-	names = k.Objects.Removable(names)
-
-	a := &k.Autoscaler
-	unneeded := map[string]time.Time{}
-	for _, name := range names {
-		unneeded[name] = cmp.Or(a.Unneeded[name], w.Now())
-	}
-	a.Unneeded = unneeded
-	times := a.removalTimes()
-	for _, name := range names {
-		c := candidates[name]
-		have := c.count((*vm).counts)
-		if !w.reached(times[name]) || c.Task != nil || have <= c.bounds.Min {
-			continue
-		}
-		w.log(k.ClusterID, autoscalerName, "ScaleDown", fmt.Sprintf("removing %s from pool %s: under %.0f%% use for %s", name, c.Name, lowUtilization*100, api.FormatDuration(unneededTime)))
-		w.setCount(c.pool, min(c.Count, max(c.Count, have)-1))
-		w.startDrain(c.pool, c.vm, "the autoscaler: it is not needed", false)
-		w.wake(kindPool, c.ID)
-		delete(a.Unneeded, name)
-	}
 }

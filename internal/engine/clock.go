@@ -51,6 +51,9 @@ func (w *World) runDue() {
 	for a := w.agenda(); len(*a) > 0 && w.reached((*a)[0].At); {
 		next := (*a)[0]
 		*a = (*a)[1:]
+		if next.Kind != kindKubernetes {
+			w.cloudSteps++
+		}
 		switch next.Kind {
 		case kindCluster:
 			w.stepCluster(must[cluster](w, kindCluster, next.ID))
@@ -79,14 +82,17 @@ func (w *World) Advance(d time.Duration) {
 	}
 }
 
-// Wait skips to the next event for a client that waits.
+// Wait skips, for a client that waits, to the next event of a pool or cluster. What only pods do is nothing that Crusoe's API shows.
 func (w *World) Wait(req api.Wait) (api.Waited, error) {
 	if req.Seconds < 0 {
 		return api.Waited{}, api.Invalid("cannot wait for %d seconds", req.Seconds)
 	}
 	from := w.Now()
 	if !from.After(req.Since) {
-		w.skip(from.Add(time.Duration(min(req.Seconds, int64(api.MaxDuration/time.Second))) * time.Second))
+		limit := from.Add(time.Duration(min(req.Seconds, int64(api.MaxDuration/time.Second))) * time.Second)
+		for steps := w.cloudSteps; steps == w.cloudSteps && w.Now().Before(limit); {
+			w.skip(limit)
+		}
 	}
 	return api.Waited{Seconds: int64(w.Now().Sub(from) / time.Second)}, nil
 }

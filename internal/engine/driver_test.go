@@ -144,11 +144,15 @@ func (d *driver) command(w *engine.World, verb string, args []string) error {
 	case "settle":
 		w.Settle()
 		return nil
-	case "apply":
+	case "apply", "remove":
 		manifest := string(d.files[name])
 		for _, pair := range rest {
 			key, value, _ := strings.Cut(pair, "=")
 			manifest = strings.ReplaceAll(manifest, "$"+key, value)
+		}
+		if objects, err := engine.CheckManifest([]byte(manifest)); verb == "remove" {
+			_, deleteErr := w.DeleteObjects(d.cluster, objects)
+			return cmp.Or(err, deleteErr)
 		}
 		_, err := w.ApplyManifest(d.cluster, []byte(manifest))
 		return err

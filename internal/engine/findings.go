@@ -17,7 +17,8 @@ func (w *World) findings(c *cluster) []api.Finding {
 			findings = append(findings, poolFindings(p)...)
 		}
 	}
-	if k := w.busyKubernetes(c.ID); k != nil {
+	if k := w.kubernetes(c.ID); k != nil { // even with no pods: a leak outlives them
+		w.attach(k)
 		for _, f := range k.Objects.Findings() {
 			findings = append(findings, api.Finding{Code: f.Code, Subjects: f.Subjects, Message: f.Message, Remedy: f.Remedy})
 		}

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -90,15 +89,17 @@ func (w *World) stepKubernetes(k *kubernetes) {
 func (w *World) continueDrains(k *kubernetes, pools []*pool) (evicted bool) {
 	for _, p := range pools {
 		for _, v := range p.VMs {
-			v.Evicting = v.Evicting && v.Registered && v.Node.Unschedulable
-			removing := v.Drain != nil && v.Registered && !p.Deleting
-			if !removing && !v.Evicting {
+			if !v.Registered || !v.Node.Unschedulable {
+				v.Evicting = time.Time{}
+			}
+			removing, requested := v.Drain != nil && v.Registered && !p.Deleting, !v.Evicting.IsZero()
+			if !removing && !requested {
 				continue
 			}
-			result := k.Objects.Drain(v.name())
+			result := k.drain(v)
 			evicted = evicted || result.Evicted > 0
-			if result.Left == 0 && v.Evicting {
-				v.Evicting = false
+			if result.Left == 0 && requested {
+				v.Evicting = time.Time{}
 				w.logVM(p, v, "Drained", "no pod is left to evict")
 			}
 			if result.Left == 0 && removing {
@@ -109,9 +110,16 @@ func (w *World) continueDrains(k *kubernetes, pools []*pool) (evicted bool) {
 	return evicted
 }
 
+func (k *kubernetes) drain(v *vm) kube.DrainResult {
+	if v.Drain != nil {
+		return k.Objects.Drain(v.name(), v.Drain.Deadline.Add(-drainLimit))
+	}
+	return k.Objects.Drain(v.name(), v.Evicting)
+}
+
 // evict evicts what it can from a node, and says how many pods stay and what keeps them.
 func (k *kubernetes) evict(v *vm) (left int, blockers string) {
-	result := k.Objects.Drain(v.name())
+	result := k.drain(v)
 	if len(result.BlockedBy) > 0 {
 		blockers = ", held by the disruption budget " + strings.Join(result.BlockedBy, ", ")
 	}
@@ -160,87 +168,19 @@ func (w *World) Kubernetes(clusterID string, fn func(*kube.Cluster) error) error
 }
 
 // LetPodsStart passes the time that a cluster's pods need to start, and its rollouts to go as far as they can.
+// If a GPU pod has just ended it passes a second more, so that the next change does not end one at the same instant.
 func (w *World) LetPodsStart(clusterID string) {
 	w.runDue()
 	for limit := w.Now().Add(maxPodWait); w.Now().Before(limit); w.skip(limit) {
-		if k := w.busyKubernetes(clusterID); k == nil || !k.Objects.Starting() {
+		k := w.kubernetes(clusterID)
+		if k == nil {
+			return
+		}
+		if w.attach(k); !k.Objects.Starting() {
+			if slices.ContainsFunc(k.Objects.Nodes(), func(n *kube.Node) bool { return n.GPUPodEnded == w.Now().Unix() }) {
+				w.Advance(time.Second)
+			}
 			return
 		}
 	}
-}
-
-// CheckManifest reads a manifest, and lists its objects.
-func CheckManifest(text []byte) (api.Objects, error) {
-	_, objects, err := readManifest(text)
-	return objects, err
-}
-
-func readManifest(text []byte) (kube.Manifest, api.Objects, error) {
-	m, err := kube.ParseManifest(text)
-	if err != nil {
-		return m, api.Objects{}, invalid(err)
-	}
-	objects := api.Objects{Objects: []api.ObjectRef{}, Notices: m.Notices}
-	for _, ref := range m.Refs() {
-		objects.Objects = append(objects.Objects, api.ObjectRef(ref))
-	}
-	return m, objects, nil
-}
-
-// ApplyManifest creates or replaces every object of a manifest, or none.
-func (w *World) ApplyManifest(target string, text []byte) (api.Objects, error) {
-	m, objects, err := readManifest(text)
-	if err != nil {
-		return objects, err
-	}
-	c, err := w.clusterNamed(target)
-	if isUUID(target) {
-		c, err = w.clusterOrStandIn(ProjectID(DefaultProject), target)
-	}
-	if err != nil {
-		return objects, err
-	}
-	w.log(c.ID, c.Name, "ManifestApplied", "applied "+api.Plural(len(objects.Objects), "object"))
-	if err := w.Kubernetes(c.ID, func(k *kube.Cluster) error { return k.Apply(m) }); err != nil {
-		return objects, invalid(err)
-	}
-	w.LetPodsStart(c.ID)
-	return objects, nil
-}
-
-// FindObjects returns those of the objects that exist.
-func (w *World) FindObjects(target string, wanted api.Objects) (api.Objects, error) {
-	found := api.Objects{Objects: []api.ObjectRef{}}
-	c, err := w.clusterNamed(target)
-	if err != nil {
-		return found, err
-	}
-	k := w.ensureKubernetes(c.ID)
-	for _, ref := range wanted.Objects {
-		if k.Objects.Has(kube.Ref(ref)) {
-			found.Objects = append(found.Objects, ref)
-		}
-	}
-	return found, nil
-}
-
-// DeleteObjects deletes those of the objects that exist, and returns them.
-func (w *World) DeleteObjects(target string, wanted api.Objects) (api.Objects, error) {
-	found, err := w.FindObjects(target, wanted)
-	if err != nil {
-		return found, err
-	}
-	c, _ := w.clusterNamed(target) // FindObjects found it
-	w.log(c.ID, c.Name, "ObjectsDeleted", "deleted "+api.Plural(len(found.Objects), "object"))
-	err = w.Kubernetes(c.ID, func(k *kube.Cluster) (err error) {
-		for _, ref := range slices.Backward(found.Objects) {
-			if k.Has(kube.Ref(ref)) { // unless it went with its namespace
-				err = cmp.Or(err, k.Delete(kube.Ref(ref)))
-			}
-		}
-		return err
-	})
-	w.runDue()
-	w.dropUnusedStandIn(c)
-	return found, invalid(err)
 }

@@ -42,7 +42,7 @@ type pool struct {
 
 	// Refused is set while VMs are missing because a limit refused them.
 	Refused *refusal `json:"refused,omitempty"`
-	// JoinFailed is when a VM first missed the join limit. It is cleared once Count nodes have joined.
+	// JoinFailed is when a VM first missed the join limit. It is cleared once no VM is left to join.
 	JoinFailed time.Time `json:"join_failed,omitzero"`
 
 	Task *poolTask `json:"task,omitempty"`
@@ -160,7 +160,7 @@ func (p *pool) issues() []api.Issue {
 		add(r.Code, r.Since, n, []string{}, fmt.Sprintf("%s could not be created: %s", api.Plural(n, "VM"), r.Message))
 	}
 	if !p.JoinFailed.IsZero() {
-		n := p.Count - p.count((*vm).serves)
+		n := max(1, min(p.Count, p.count((*vm).counts))-p.count((*vm).serves))
 		add(api.InternalError, p.JoinFailed, n, []string{}, fmt.Sprintf("%s missing: a VM was not Ready within %s and was deleted", api.Plural(n, "node"), api.FormatDuration(joinLimit)))
 	}
 	if down := p.where((*vm).notReady); len(down) > 0 {

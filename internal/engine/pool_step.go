@@ -43,14 +43,16 @@ func (w *World) joinVMs(p *pool) {
 	if len(joined) > 0 {
 		w.logPool(p, "NodesReady", "%s joined the cluster", nameSome(joined))
 	}
-	if late := p.where(func(v *vm) bool { return v.joining() && w.reached(v.JoinBy) }); len(late) > 0 {
+	late := p.where(func(v *vm) bool { return v.joining() && w.reached(v.JoinBy) })
+	if len(late) > 0 {
 		w.logPool(p, "JoinTimeout", "deleted %s: not Ready within %s", nameSome(late), api.FormatDuration(joinLimit))
 		w.removeVMs(p, late...)
 		if p.JoinFailed.IsZero() {
 			p.JoinFailed = w.Now()
 		}
 	}
-	if p.count((*vm).serves) >= p.Count {
+	// What is missing after the last VM has joined is missing for another reason.
+	if p.count((*vm).serves) >= p.Count || len(joined) > 0 && len(late) == 0 && p.count((*vm).joining) == 0 {
 		p.JoinFailed = time.Time{}
 	}
 }

@@ -41,11 +41,14 @@ func (w *World) RotatePool(project, id string, req api.Rotation) (api.Accepted, 
 func (w *World) rotate(p *pool) {
 	for t := p.Task; t != nil && t.Batch > 0 && t.Failure == "" && !p.awaits(); {
 		outdated := p.outdated()
-		if serving := p.count((*vm).serves); serving < t.Keep {
-			t.Failure = fmt.Sprintf("the rotation stopped with %s left, because only %d of %d nodes have joined", api.Plural(len(outdated), "outdated node"), serving, t.Keep)
+		if len(outdated) == 0 {
 			return
 		}
-		if len(outdated) == 0 {
+		if serving := p.count((*vm).serves); serving < t.Keep {
+			t.Failure = fmt.Sprintf("the rotation stopped with %s left, because only %d of %d nodes have joined", api.Plural(len(outdated), "outdated node"), serving, t.Keep)
+			if p.short() {
+				t.Failure += ": " + p.issues()[0].Message
+			}
 			return
 		}
 		for _, v := range outdated[:min(t.Batch, len(outdated))] {

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,8 +39,8 @@ type vm struct {
 	Broken *hardwareFault `json:"broken,omitempty"`
 	// Drain is set while the pool removes the VM.
 	Drain *drain `json:"drain,omitempty"`
-	// Evicting is set while a user's drain has pods left to evict.
-	Evicting bool `json:"evicting,omitempty"`
+	// Evicting is when a user's drain began, while that has pods left to evict.
+	Evicting time.Time `json:"evicting,omitzero"`
 }
 
 func (v *vm) name() string { return v.Node.Name }
@@ -157,9 +158,16 @@ func (w *World) register(v *vm) {
 	if !v.Registered {
 		v.Registered = true
 		v.Node.Created, v.Node.UID = w.Now(), deriveID("node", v.ID, api.Timestamp(w.Now()))
-		v.Node.InternalIP = fmt.Sprintf("172.27.%d.%d", v.Number/250%250, v.Number%250+2)
+		v.Node.InternalIP = address(v)
 		v.Node.Cordon(v.Drain != nil, w.Now())
 	}
+}
+
+// address gives each pool a block of 1,024 addresses, chosen by its ID. Nothing is routed to them.
+func address(v *vm) string {
+	tag, _ := strconv.ParseUint(v.ID[len(v.ID)-tagLength:], 16, 32) // the tag is hexadecimal
+	host := tag<<10 | uint64(v.Number%1024)
+	return netip.AddrFrom4([4]byte{10, byte(host >> 16), byte(host >> 8), byte(host)}).String()
 }
 
 // removeVMs deletes VMs together with their Nodes.

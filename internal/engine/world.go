@@ -26,6 +26,8 @@ type World struct {
 	loaded  map[key]*entry
 	root    *root
 	events  []api.Event
+	// cloudSteps counts the steps of pools and clusters during this call.
+	cloudSteps int
 }
 
 // root is what every request needs.

@@ -3,6 +3,7 @@ package kube
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -160,17 +161,17 @@ type DrainResult struct {
 }
 
 // Drain evicts from a cordoned node what the budgets allow now, sparing DaemonSet
-// pods. Call it again after each Reconcile.
-func (c *Cluster) Drain(node string) DrainResult {
+// pods. Call it again after each Reconcile, with the time at which the drain began.
+func (c *Cluster) Drain(node string, began time.Time) DrainResult {
 	var result DrainResult
 	g := c.newGuard()
 	for _, p := range c.byNode[node] {
-		if p.daemon() || !p.occupying() {
+		// A replacement that tolerates the cordon can come straight back. Like kubectl, a drain does not chase it.
+		if p.daemon() || !p.occupying() || int64(p.Bound) >= began.Unix() && p.returnsDespiteCordon() {
 			continue
 		}
 		result.Left++
-		// A replacement that tolerates the cordon can come straight back. Evicting it in the instant it came would never end.
-		if p.terminating() || p.Bound == c.now && p.returnsDespiteCordon() {
+		if p.terminating() {
 			continue
 		}
 		blockers := g.permit(p)

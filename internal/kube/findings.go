@@ -69,7 +69,7 @@ func (c *Cluster) leakFinding(h *host) Finding {
 			h.Name, h.LeakedGPUs, gpus, gpus-held, max(0, gpus-held-h.LeakedGPUs), reasonAdmissionError, len(rejected)),
 		Remedy: fmt.Sprintf("Run `kubectl cordon %[1]s`, delete the failed pods (`kubectl delete pods -A --field-selector "+
 			"spec.nodeName=%[1]s,status.phase=Failed`), restart the kubelet (`crusoe sim event restart_kubelet %[1]s`), and run "+
-			"`kubectl uncordon %[1]s`. To prevent it, spread replicas across nodes or end them one at a time.", h.Name),
+			"`kubectl uncordon %[1]s`. To prevent it, keep replicas on separate nodes, or roll them with maxUnavailable: 1 and maxSurge: 0.", h.Name),
 	}
 }
 
@@ -107,7 +107,7 @@ func (c *Cluster) imbalanceFinding(h, refuge *host, p *pod, starved []*pod) Find
 			"Node %s has room, with %s of %s in use, but Kubernetes never moves a bound pod.",
 			p.Name, formatBytes(p.rev.profile().usage.memory), h.Name, formatBytes(c.usage(h.Name).memory), formatBytes(h.capacity.memory),
 			refuge.Name, formatBytes(c.usage(refuge.Name).memory), formatBytes(refuge.capacity.memory)),
-		Remedy: fmt.Sprintf("%s, or replace the crowded node (`crusoe compute vms delete %s`). Deleting only its Node object "+
+		Remedy: fmt.Sprintf("%s, or add a node, wait for it, and replace the crowded one (`crusoe compute vms delete %s`). Deleting only its Node object "+
 			"would leave the VM running. To prevent it, request the memory that the pods use.", move, h.Name),
 	}
 }

@@ -109,7 +109,7 @@ func (r *rig) drainWithinBudgets(node string) {
 	for _, b := range r.state.Budgets {
 		floors[b.Name] = min(healthy(b.Name), r.allowance(b).desired)
 	}
-	r.Drain(node)
+	r.Drain(node, r.env.Now)
 	for name, floor := range floors {
 		if healthy(name) < floor {
 			r.t.Fatalf("the drain left %s with %d healthy pods, and its budget needs %d", name, healthy(name), floor)

@@ -9,18 +9,19 @@ func TestDrainFollowsTheBudget(t *testing.T) {
 	r := newRig(t, testNode("a"))
 	r.apply(app{name: "web", replicas: 3}.yaml(), budgetFor("web", "maxUnavailable: 1"), app{kind: KindDaemonSet, name: "agent"}.yaml())
 	r.cordon("a", true)
-	equal(t, r.Drain("a"), DrainResult{Evicted: 1, Left: 3, BlockedBy: []string{"web"}})
+	began := r.env.Now
+	equal(t, r.Drain("a", began), DrainResult{Evicted: 1, Left: 3, BlockedBy: []string{"web"}})
 	r.sync()
 	r.advance(time.Hour)
-	equal(t, r.Drain("a"), DrainResult{Left: 2, BlockedBy: []string{"web"}})
+	equal(t, r.Drain("a", began), DrainResult{Left: 2, BlockedBy: []string{"web"}})
 
 	r.join(testNode("b"))
 	for range 2 {
 		r.start()
-		equal(t, r.Drain("a").Evicted, 1)
+		equal(t, r.Drain("a", began).Evicted, 1)
 		r.sync()
 	}
-	equal(t, r.Drain("a"), DrainResult{})
+	equal(t, r.Drain("a", began), DrainResult{})
 	r.expect("agent", "1 Running@a, 1 Running@b")
 }
 
@@ -28,9 +29,11 @@ func TestDrainDoesNotChaseAPodThatToleratesTheCordon(t *testing.T) {
 	r := newRig(t, testNode("a"))
 	r.apply(app{name: "web", replicas: 1, pod: "tolerations: [{operator: Exists}]"}.yaml())
 	r.cordon("a", true)
-	equal(t, r.Drain("a").Evicted, 1)
+	began := r.env.Now
+	equal(t, r.Drain("a", began).Evicted, 1)
 	r.sync()
-	equal(t, r.Drain("a"), DrainResult{Left: 1})
+	r.start()
+	equal(t, r.Drain("a", began), DrainResult{})
 }
 
 func TestPack(t *testing.T) {

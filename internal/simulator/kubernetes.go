@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -45,7 +46,7 @@ func (v *Server) kubeHandler() http.Handler {
 		kubeapi.WriteError(w, apierrors.NewUnauthorized("the address names no cluster; use the kubeconfig from `kubernetes clusters get-credentials`"))
 	})
 	mux.HandleFunc(clustersPath+"{id}/", func(w http.ResponseWriter, r *http.Request) {
-		backend := kubeBackend{v, r.PathValue("id")}
+		backend := kubeBackend{v, r.PathValue("id"), r.Method == http.MethodDelete || strings.HasSuffix(r.URL.Path, "/eviction")}
 		if len(r.TLS.VerifiedChains) == 0 || r.TLS.VerifiedChains[0][0].Subject.CommonName != backend.clusterID {
 			kubeapi.WriteError(w, apierrors.NewUnauthorized("this cluster's client certificate is required"))
 			return
@@ -70,16 +71,28 @@ func (v *Server) kubeHandler() http.Handler {
 type kubeBackend struct {
 	*Server
 	clusterID string
+	// removes marks a delete or an eviction. kubectl sends one for each pod of a command and then
+	// reads, so time passes only at that read: the pods of one command end together.
+	removes bool
 }
 
 func (b kubeBackend) View(ctx context.Context, fn func(*kube.Cluster) error) error {
+	if _, owed := b.removed.LoadAndDelete(b.clusterID); owed {
+		if err := b.sim.update(ctx, func(w *engine.World) error { w.LetPodsStart(b.clusterID); return nil }); err != nil {
+			return err
+		}
+	}
 	return b.sim.view(ctx, func(w *engine.World, _ *store.Tx) error { return w.Kubernetes(b.clusterID, fn) })
 }
 
 func (b kubeBackend) Update(ctx context.Context, fn func(*kube.Cluster) error) error {
 	return b.sim.update(ctx, func(w *engine.World) error {
 		err := w.Kubernetes(b.clusterID, fn)
-		if err == nil && b.options.LetPodsStart {
+		switch {
+		case err != nil || !b.options.LetPodsStart:
+		case b.removes:
+			b.removed.Store(b.clusterID, true)
+		default:
 			w.LetPodsStart(b.clusterID)
 		}
 		return err

@@ -9,6 +9,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"terraform-provider-crusoe/internal/api"
@@ -48,6 +49,8 @@ type Server struct {
 	api, kube net.Listener
 	// usual is the world's Kubernetes address, if something else was listening on it.
 	usual string
+	// removed holds the IDs of the clusters where pods were removed, and no time has passed since.
+	removed sync.Map
 }
 
 // Listen opens the ports of Crusoe's API and of Kubernetes. Requests are answered once Serve is called.

@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/kube"
+)
+
+// templateNode is the autoscaler's picture of the next node of a pool.
+func (w *World) templateNode(p *pool) *kube.Node {
+	labels := p.labels()
+	if p.count((*vm).joined) == 0 && w.standing(templateWithoutLabels, p.ID) {
+		labels = nil
+	}
+	return w.newNode(p, "template-"+p.ID[:tagLength], labels)
+}
+
+// upcomingNodes are those that pending pods can count on. A pool whose VMs fail to join has none.
+func upcomingNodes(pools []*pool) []*kube.Node {
+	var nodes []*kube.Node
+	for _, p := range pools {
+		for _, v := range p.where(func(v *vm) bool { return v.joining() && p.JoinFailed.IsZero() && !p.Deleting }) {
+			nodes = append(nodes, v.Node)
+		}
+	}
+	return nodes
+}
+
+// option is a way to make room for pending pods.
+type option struct {
+	group
+	kube.Packing
+}
+
+// cost ranks options by what they buy for each pod that they place: GPUs first, so that a pod which needs none wakes no GPU pool.
+func (o option) cost(of func(api.InstanceType) int) float64 {
+	return float64(o.NewNodes*of(o.instanceType())) / float64(len(o.Placed))
+}
+
+func compareOptions(a, b option) int {
+	gpus, cores := func(t api.InstanceType) int { return t.GPUs }, func(t api.InstanceType) int { return t.CPUCores }
+	return cmp.Or(cmp.Compare(a.cost(gpus), b.cost(gpus)), cmp.Compare(a.cost(cores), b.cost(cores)))
+}
+
+// scaleUp raises the count of one pool for the pending pods. If none can help, it returns the pods, and each pool's reason.
+func (w *World) scaleUp(k *kubernetes, pools []*pool, groups []group) (left []kube.Ref, reasons []string) {
+	pending, upcoming := k.Objects.Unschedulable(), upcomingNodes(pools)
+	if len(pending) > 0 {
+		left = k.Objects.Pack(pending, upcoming, nil, 0).Left
+	}
+	var options []option
+	for _, g := range groups {
+		have := g.count((*vm).counts)
+		if g.short() {
+			have = g.count((*vm).serves)
+		}
+		packing := kube.Packing{Reason: "max node group size reached"}
+		if room := min(g.bounds.Max, g.Count+w.clusterOf(g.pool).room()) - have; room > 0 && len(left) > 0 {
+			packing = k.Objects.Pack(pending, upcoming, w.templateNode(g.pool), room)
+		}
+		switch {
+		case packing.NewNodes == 0:
+			w.takeBack(k, g)
+		case g.short():
+			w.backOff(k, g)
+			packing.Reason = "in backoff after failed scale-up"
+		case g.Task != nil:
+			packing.Reason = "busy with an operation"
+		default:
+			options = append(options, option{g, packing})
+		}
+		reasons = append(reasons, "pool "+g.Name+": "+packing.Reason)
+	}
+	if len(options) == 0 {
+		return left, reasons
+	}
+	best := slices.MinFunc(options, compareOptions)
+	count := best.count((*vm).counts) + best.NewNodes
+	message := fmt.Sprintf("pod triggered scale-up: pool %s from %d to %d (max: %d)", best.Name, best.Count, count, best.bounds.Max)
+	w.log(k.ClusterID, autoscalerName, "TriggeredScaleUp", message+", for "+api.Plural(len(best.Placed), "pending pod"))
+	for _, pod := range best.Placed {
+		k.Objects.RecordEvent(pod, "TriggeredScaleUp", message)
+	}
+	k.Autoscaler.LastAdd = w.Now()
+	w.setCount(best.pool, count)
+	w.wake(kindPool, best.ID)
+	return nil, nil
+}
+
+// backOff leaves a pool alone that could not add the nodes it was asked for. Its count stays raised
+// while pods need that, which is ours: the pool then keeps trying, and its health says what is wrong.
+func (w *World) backOff(k *kubernetes, g group) {
+	a := &k.Autoscaler
+	b := a.Backoffs[g.ID]
+	if b.Until.After(w.Now()) {
+		return
+	}
+	b.Step = min(max(2*b.Step, firstBackoff), longestBackoff)
+	b.Until = w.Now().Add(b.Step)
+	if a.Backoffs == nil {
+		a.Backoffs = map[string]backoff{}
+	}
+	a.Backoffs[g.ID] = b
+	w.log(k.ClusterID, autoscalerName, "ScaleUpFailed", fmt.Sprintf("pool %s could not add nodes (%s); backing off for %s", g.Name, g.issues()[0].Code, api.FormatDuration(b.Step)))
+}
+
+// takeBack lowers the count after a failed scale-up that no pod waits for any more.
+func (w *World) takeBack(k *kubernetes, g group) {
+	count := max(g.bounds.Min, g.count(func(v *vm) bool { return v.serves() || v.counts() && g.JoinFailed.IsZero() }))
+	if _, failed := k.Autoscaler.Backoffs[g.ID]; !failed || g.Task != nil || count >= g.Count {
+		return
+	}
+	w.log(k.ClusterID, autoscalerName, "ScaleUpWithdrawn", fmt.Sprintf("lowering pool %s from %d to %d: no pod waits for the nodes that it could not add", g.Name, g.Count, count))
+	w.setCount(g.pool, count)
+	w.wake(kindPool, g.ID)
+}

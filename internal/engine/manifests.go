@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/kube"
+)
+
+// CheckManifest reads a manifest, and lists its objects.
+func CheckManifest(text []byte) (api.Objects, error) {
+	_, objects, err := readManifest(text)
+	return objects, err
+}
+
+func readManifest(text []byte) (kube.Manifest, api.Objects, error) {
+	m, err := kube.ParseManifest(text)
+	if err != nil {
+		return m, api.Objects{}, invalid(err)
+	}
+	objects := api.Objects{Objects: []api.ObjectRef{}, Notices: m.Notices}
+	for _, ref := range m.Refs() {
+		objects.Objects = append(objects.Objects, api.ObjectRef(ref))
+	}
+	return m, objects, nil
+}
+
+// ApplyManifest creates or replaces every object of a manifest, or none.
+func (w *World) ApplyManifest(target string, text []byte) (api.Objects, error) {
+	m, objects, err := readManifest(text)
+	if err != nil {
+		return objects, err
+	}
+	c, err := w.clusterNamed(target)
+	if isUUID(target) {
+		c, err = w.clusterOrStandIn(ProjectID(DefaultProject), target)
+	}
+	if err != nil {
+		return objects, err
+	}
+	w.log(c.ID, c.Name, "ManifestApplied", "applied "+api.Plural(len(objects.Objects), "object"))
+	if err := w.Kubernetes(c.ID, func(k *kube.Cluster) error { return k.Apply(m) }); err != nil {
+		return objects, invalid(err)
+	}
+	w.LetPodsStart(c.ID)
+	return objects, nil
+}
+
+// FindObjects returns those of the objects that exist.
+func (w *World) FindObjects(target string, wanted api.Objects) (api.Objects, error) {
+	found := api.Objects{Objects: []api.ObjectRef{}}
+	c, err := w.clusterNamed(target)
+	if err != nil {
+		return found, err
+	}
+	k := w.ensureKubernetes(c.ID)
+	for _, ref := range wanted.Objects {
+		if k.Objects.Has(kube.Ref(ref)) {
+			found.Objects = append(found.Objects, ref)
+		}
+	}
+	return found, nil
+}
+
+// DeleteObjects deletes those of the objects that exist, and returns them.
+func (w *World) DeleteObjects(target string, wanted api.Objects) (api.Objects, error) {
+	found, err := w.FindObjects(target, wanted)
+	if err != nil {
+		return found, err
+	}
+	c, _ := w.clusterNamed(target) // FindObjects found it
+	w.log(c.ID, c.Name, "ObjectsDeleted", "deleted "+api.Plural(len(found.Objects), "object"))
+	err = w.Kubernetes(c.ID, func(k *kube.Cluster) (err error) {
+		for _, ref := range slices.Backward(found.Objects) {
+			if k.Has(kube.Ref(ref)) { // unless it went with its namespace
+				err = cmp.Or(err, k.Delete(kube.Ref(ref)))
+			}
+		}
+		return err
+	})
+	w.LetPodsStart(c.ID)
+	w.dropUnusedStandIn(c)
+	return found, invalid(err)
+}
