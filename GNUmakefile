@@ -46,7 +46,7 @@ race: ## Run every test under the race detector
 	$(MAKE) test TESTFLAGS=-race
 
 bench: terraform ## Print the figures of docs/guides/performance.md
-	$(ACCEPT) go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./internal/e2e
+	$(ACCEPT) go test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 30m ./internal/e2e ./internal/simulator
 	go test -p 1 -run '^$$' -bench . -benchtime 2s ./internal/engine ./internal/kube
 
 lint: ## Run go vet and golangci-lint

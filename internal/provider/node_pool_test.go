@@ -61,7 +61,11 @@ func TestAccEachImmutableArgumentReplaces(t *testing.T) {
 	}
 	p = p.with("cluster_id", "crusoe_kubernetes_cluster.second.id")
 	r.apply(replace, p, resource.TestCheckResourceAttrPair(poolAddress, "cluster_id", "crusoe_kubernetes_cluster.second", "id"))
-	r.apply(replace, p.with("transport_partition_id", ""), engineHas(r, partition, ""))
+	p = p.with("transport_partition_id", "")
+	r.apply(replace, p, engineHas(r, partition, ""))
+	for _, prefix := range []string{"a-", "b-"} {
+		r.apply(replace, p.with("name", "", "name_prefix", quoted(prefix)), engineHas(r, func(p api.NodePool) string { return p.Name[:2] }, prefix))
+	}
 	r.run()
 }
 
