@@ -46,7 +46,7 @@ func BenchmarkTerraform(b *testing.B) {
 	for _, pools := range []int{1, 50} {
 		b.Run(fmt.Sprint("pools=", pools), func(b *testing.B) {
 			var applies, plans [2]timings
-			for range 15 {
+			for range 25 {
 				for side, config := range []string{overrides, null.dir + "/cli.tfrc"} {
 					w := newWorkdir(b)
 					w.env = []string{"TF_CLI_CONFIG_FILE=" + config}

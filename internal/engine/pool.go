@@ -204,9 +204,11 @@ func (w *World) pools(c *cluster) []*pool {
 	return pools
 }
 
-// poolRefs lists the pools of every cluster.
-func (w *World) poolRefs() []poolRef {
-	var refs []poolRef
+// poolRefs lists the pools of a cluster, or with no ID those of every cluster.
+func (w *World) poolRefs(clusterID string) (refs []poolRef) {
+	if clusterID != "" {
+		return cmp.Or(find[cluster](w, kindCluster, clusterID), &cluster{}).Pools
+	}
 	for _, c := range w.clusters() {
 		refs = append(refs, c.Pools...)
 	}
@@ -223,11 +225,7 @@ func (w *World) ownPool(project, id string) (*pool, error) {
 
 // poolNamed finds a pool by name or ID for the simulator's controls, in one cluster if that is given.
 func (w *World) poolNamed(target, clusterID string) (*pool, error) {
-	refs := w.poolRefs()
-	if clusterID != "" {
-		refs = must[cluster](w, kindCluster, clusterID).Pools
-	}
-	ref, err := api.Pick("node pool", target, refs)
+	ref, err := api.Pick("node pool", target, w.poolRefs(clusterID))
 	if err != nil {
 		return nil, err
 	}
@@ -246,11 +244,9 @@ func (w *World) Pool(project, id string) (api.NodePool, error) {
 // Pools lists a project's pools, narrowed by cluster and name where those are given.
 func (w *World) Pools(project, clusterID, name string) []api.NodePool {
 	list := []api.NodePool{}
-	for _, c := range w.clusters() {
-		for _, ref := range c.Pools {
-			if ref.ProjectID == project && strings.EqualFold(cmp.Or(clusterID, c.ID), c.ID) && cmp.Or(name, ref.Name) == ref.Name {
-				list = append(list, must[pool](w, kindPool, ref.ID).wire())
-			}
+	for _, ref := range w.poolRefs(strings.ToLower(clusterID)) {
+		if ref.ProjectID == project && cmp.Or(name, ref.Name) == ref.Name {
+			list = append(list, must[pool](w, kindPool, ref.ID).wire())
 		}
 	}
 	return list

@@ -58,7 +58,7 @@ func (e eventKind) targets() string {
 
 // classify decides whether a bare target is a node, a workload or a pool.
 func (w *World) classify(kind eventKind, h api.Happening) api.Happening {
-	isPool := slices.ContainsFunc(w.poolRefs(), func(r poolRef) bool { return r.Name == h.Target || strings.EqualFold(r.ID, h.Target) })
+	isPool := slices.ContainsFunc(w.poolRefs(""), func(r poolRef) bool { return r.Name == h.Target || strings.EqualFold(r.ID, h.Target) })
 	switch _, v := w.findVM(h.Target); {
 	case kind.onNode == nil:
 		h.Workload = h.Target
@@ -78,7 +78,7 @@ func (w *World) targetNode(kind eventKind, h api.Happening, clusterID string) (*
 			return p, v, nil
 		}
 		var names []string
-		for _, ref := range w.poolRefs() {
+		for _, ref := range w.poolRefs("") {
 			names = append(names, vmNames(must[pool](w, kindPool, ref.ID).VMs)...)
 		}
 		return nil, nil, api.NotFound("%s", api.Unknown("node", h.Node, names))

@@ -24,7 +24,7 @@ func (p *pool) wireVM(v *vm) api.VM {
 // findVM finds a VM by name or ID.
 func (w *World) findVM(target string) (*pool, *vm) {
 	target = strings.ToLower(target)
-	for _, ref := range w.poolRefs() {
+	for _, ref := range w.poolRefs("") {
 		if strings.Contains(target, ref.ID[:tagLength]) {
 			p := must[pool](w, kindPool, ref.ID)
 			if found := p.where(func(v *vm) bool { return v.ID == target || v.name() == target }); len(found) > 0 {
@@ -56,7 +56,7 @@ func (w *World) VM(project, id string) (api.VM, error) {
 // if one is given, and loads each pool only on reaching it. Should that VM be gone, its pool starts over.
 func (w *World) VMs(project, poolID, from string) iter.Seq[api.VM] {
 	return func(yield func(api.VM) bool) {
-		for _, ref := range w.poolRefs() {
+		for _, ref := range w.poolRefs("") {
 			if ref.ProjectID != project || poolID != "" && ref.ID != poolID || from != "" && !strings.HasSuffix(from, ref.ID[:tagLength]) {
 				continue
 			}

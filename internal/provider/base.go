@@ -67,19 +67,9 @@ func (d *dataSource[M]) Read(ctx context.Context, req datasource.ReadRequest, re
 		resp.Diagnostics.AddError(unknownConfiguration, "The provider's arguments depend on values that are known only after apply, so this data source cannot be read now. Add depends_on to it, or apply what those arguments depend on first.")
 		return
 	}
-	m, ok := decode[M](ctx, req.Config, &resp.Diagnostics)
-	if ok && succeeded(&resp.Diagnostics, "read "+d.noun, d.read(ctx, d.client, m)) {
+	m := new(M)
+	resp.Diagnostics.Append(req.Config.Get(ctx, m)...)
+	if !resp.Diagnostics.HasError() && succeeded(&resp.Diagnostics, "read "+d.noun, d.read(ctx, d.client, m)) {
 		resp.Diagnostics.Append(resp.State.Set(ctx, m)...)
 	}
-}
-
-// source is a configuration, a plan or a state.
-type source interface {
-	Get(ctx context.Context, target any) diag.Diagnostics
-}
-
-func decode[M any](ctx context.Context, from source, diags *diag.Diagnostics) (*M, bool) {
-	m := new(M)
-	diags.Append(from.Get(ctx, m)...)
-	return m, !diags.HasError()
 }

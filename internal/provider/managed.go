@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"reflect"
 	"strings"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"terraform-provider-crusoe/internal/api"
 	"terraform-provider-crusoe/internal/client"
@@ -62,7 +60,7 @@ type write struct {
 func (r *managed[M, T, P]) noun() string { return r.collection(nil, "").Noun }
 
 func (r *managed[M, T, P]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	m, ok := decode[M](ctx, req.Plan, &resp.Diagnostics)
+	m, ok := decode[M](ctx, tfsdk.State(req.Plan), &resp.Diagnostics)
 	if !ok {
 		return
 	}
@@ -82,7 +80,7 @@ func (r *managed[M, T, P]) Create(ctx context.Context, req resource.CreateReques
 		if created.Object != nil {
 			plan.refresh(*created.Object, mem)
 		}
-		resp.Diagnostics.Append(saveApplied(ctx, &resp.State, req.Plan, plan)...)
+		saveApplied(ctx, &resp.State, req.Plan, plan)
 		resp.Diagnostics.Append(mem.store(ctx, resp.Private)...)
 	}
 	succeeded(&resp.Diagnostics, "create "+r.noun(), err, createAdvice(r.name, r.noun(), self.Name.ValueString(), created.ID, project, err)...)
@@ -111,7 +109,7 @@ func (r *managed[M, T, P]) Read(ctx context.Context, req resource.ReadRequest, r
 }
 
 func (r *managed[M, T, P]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	m, _ := decode[M](ctx, req.Plan, &resp.Diagnostics)
+	m, _ := decode[M](ctx, tfsdk.State(req.Plan), &resp.Diagnostics)
 	old, ok := decode[M](ctx, req.State, &resp.Diagnostics)
 	if !ok {
 		return
@@ -126,7 +124,7 @@ func (r *managed[M, T, P]) Update(ctx context.Context, req resource.UpdateReques
 	}
 	if succeeded(&resp.Diagnostics, "update "+r.noun(), err, advice) || object != nil { // otherwise the response keeps the prior state
 		mem.Configured = presentIn(req.Config.Raw)
-		resp.Diagnostics.Append(saveApplied(ctx, &resp.State, req.Plan, plan)...)
+		saveApplied(ctx, &resp.State, req.Plan, plan)
 	}
 	resp.Diagnostics.Append(mem.store(ctx, resp.Private)...)
 }
@@ -160,26 +158,6 @@ func (r *managed[M, T, P]) ImportState(ctx context.Context, req resource.ImportS
 		resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("project_id"), project)...)
 		resp.Diagnostics.Append((&memory{Adopted: true}).store(ctx, resp.Private)...)
 	}
-}
-
-// saveApplied stores a model after a write. What the plan promised stands, even if something else has changed
-// it since, and shows as drift at the next read. What the plan left open comes from the model, or is null.
-func saveApplied(ctx context.Context, state *tfsdk.State, plan tfsdk.Plan, model any) diag.Diagnostics {
-	diags := state.Set(ctx, model)
-	if diags.HasError() {
-		return diags
-	}
-	values := maps.Clone(attributes(state.Raw))
-	for name, planned := range attributes(plan.Raw) {
-		switch {
-		case planned.IsFullyKnown():
-			values[name] = planned
-		case !values[name].IsFullyKnown():
-			values[name] = tftypes.NewValue(planned.Type(), nil)
-		}
-	}
-	state.Raw = tftypes.NewValue(state.Raw.Type(), values)
-	return diags
 }
 
 // patched is the usual end of an update function.

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-crusoe/internal/api"
@@ -39,7 +40,7 @@ func (r *poolResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRe
 		return
 	}
 	var ok bool
-	if p.plan, ok = decode[poolModel](ctx, req.Plan, p.diags); ok && !req.State.Raw.IsNull() {
+	if p.plan, ok = decode[poolModel](ctx, tfsdk.State(req.Plan), p.diags); ok && !req.State.Raw.IsNull() {
 		p.prior, ok = decode[poolModel](ctx, req.State, p.diags)
 	}
 	switch {

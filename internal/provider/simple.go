@@ -28,7 +28,7 @@ func (r *simple[M]) ModifyPlan(ctx context.Context, req resource.ModifyPlanReque
 	if r.check == nil || r.client == nil || req.Plan.Raw.IsNull() || req.Plan.Raw.Equal(req.State.Raw) {
 		return
 	}
-	if plan, ok := decode[M](ctx, req.Plan, &resp.Diagnostics); ok {
+	if plan, ok := decode[M](ctx, tfsdk.State(req.Plan), &resp.Diagnostics); ok {
 		r.check(ctx, write{Client: r.client, diags: &resp.Diagnostics}, plan)
 	}
 }
@@ -44,9 +44,9 @@ func (r *simple[M]) Update(ctx context.Context, req resource.UpdateRequest, resp
 }
 
 func (r *simple[M]) write(ctx context.Context, verb string, planned tfsdk.Plan, prior *M, state *tfsdk.State, diags *diag.Diagnostics) {
-	plan, ok := decode[M](ctx, planned, diags)
+	plan, ok := decode[M](ctx, tfsdk.State(planned), diags)
 	if ok && succeeded(diags, verb+r.noun, r.apply(ctx, write{Client: r.client, diags: diags}, plan, prior)) {
-		diags.Append(saveApplied(ctx, state, planned, plan)...)
+		saveApplied(ctx, state, planned, plan)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-crusoe/internal/api"
@@ -63,7 +64,7 @@ func (r *subnetResource) ModifyPlan(ctx context.Context, req resource.ModifyPlan
 	if req.Plan.Raw.IsNull() || req.State.Raw.IsNull() {
 		return
 	}
-	m, _ := decode[subnetModel](ctx, req.Plan, &resp.Diagnostics)
+	m, _ := decode[subnetModel](ctx, tfsdk.State(req.Plan), &resp.Diagnostics)
 	if prior, ok := decode[subnetModel](ctx, req.State, &resp.Diagnostics); ok {
 		if m.NATGateways = prior.NATGateways; !m.NATEnabled.Equal(prior.NATEnabled) {
 			m.NATGateways = types.ListUnknown(natGatewayType)
