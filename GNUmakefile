@@ -15,7 +15,7 @@ EXE      := $(shell go env GOEXE)
 PACKAGE  := terraform.local/cmk/crusoe/$(VERSION)/$(shell go env GOOS)_$(shell go env GOARCH)
 PLUGINS  ?= $(if $(EXE),$(APPDATA)/terraform.d,$(HOME)/.terraform.d)/plugins
 ACCEPT   := TF_ACC=1 TF_ACC_TERRAFORM_PATH="$(TERRAFORM)"
-GOTEST   := go test -timeout 30m $(TESTFLAGS)
+GOTEST   := go test -count=1 -timeout 30m $(TESTFLAGS)
 
 export CHECKPOINT_DISABLE := 1
 

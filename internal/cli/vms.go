@@ -23,17 +23,17 @@ func (a *app) vms() *cobra.Command {
 		},
 		loss: func(api.VM) string { return ", undrained" },
 	}
-	power := func(ctx context.Context, vm api.VM, action string, result api.State) error {
+	power := func(ctx context.Context, vm api.VM, action string) error {
 		return k.change(ctx, func(ctx context.Context) (client.Changed[api.VM], error) {
-			return k.collection().Update(ctx, vm.ID, api.VMPatch{Action: action}, func(v api.VM) bool { return (v.State == api.StateRunning) == (result == api.StateRunning) })
+			return k.collection().Update(ctx, vm.ID, api.VMPatch{Action: action}, func(v api.VM) bool { return (v.State == api.StateRunning) == (action == api.ActionStart) })
 		})
 	}
 	stop := k.targeted("stop", "Stop a VM; it stays in its pool, which adds another", func(ctx context.Context, vm api.VM) error {
 		if err := a.confirm(ctx, "Stop VM %s, undrained?", vm.Name); err != nil {
 			return err
 		}
-		return power(ctx, vm, api.ActionStop, api.StateStopped)
+		return power(ctx, vm, api.ActionStop)
 	})
-	start := k.targeted("start", "Start a stopped VM", func(ctx context.Context, vm api.VM) error { return power(ctx, vm, api.ActionStart, api.StateRunning) })
+	start := k.targeted("start", "Start a stopped VM", func(ctx context.Context, vm api.VM) error { return power(ctx, vm, api.ActionStart) })
 	return group("vms", "Manage VMs", k.list("List VMs"), k.get("Show a VM"), stop, start, k.remove("Delete a VM; its pool replaces it"))
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"terraform-provider-crusoe/internal/acctest"
+	_ "terraform-provider-crusoe/internal/cli" // so that a change to the binary invalidates cached results
 )
 
 // These are set by TestMain.

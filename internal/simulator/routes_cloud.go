@@ -19,7 +19,7 @@ const (
 // routeCloud serves Crusoe's projects, clusters, pools and VMs.
 func (s *Simulator) routeCloud() {
 	s.route(http.MethodGet, "/organizations/projects", reads, func(c call) (any, error) {
-		return list([]api.Project{engine.Project(cmp.Or(c.query("project_name"), DefaultProject))})
+		return list([]api.Project{engine.Project(cmp.Or(c.query("project_name"), engine.DefaultProject))})
 	})
 	s.route(http.MethodGet, "/organizations/projects/{project}", reads, func(c call) (any, error) { return engine.Project(c.r.PathValue("project")), nil })
 	s.route(http.MethodGet, projectPath+"compute/vms/types", reads, func(call) (any, error) { return list(engine.Types()) })

@@ -3,7 +3,6 @@ package simulator
 import (
 	"encoding/json"
 	"net/http"
-	"time"
 
 	"terraform-provider-crusoe/internal/api"
 	"terraform-provider-crusoe/internal/engine"
@@ -79,12 +78,4 @@ func timeline(c call) (any, error) {
 		}
 	}
 	return list(events)
-}
-
-// advance returns a change that passes time.
-func advance(d time.Duration) func(*engine.World) error {
-	return func(w *engine.World) error {
-		w.Advance(d)
-		return nil
-	}
 }

@@ -62,7 +62,7 @@ func (s *Simulator) Listen(ctx context.Context, options ServeOptions) (*Server, 
 	if !(options.Speed >= 0 && options.Speed <= MaxSpeed) {
 		return nil, fmt.Errorf("speed must be 0 to %d, not %v", MaxSpeed, options.Speed)
 	}
-	server := &Server{sim: s, options: options, ProjectID: engine.ProjectID(DefaultProject)}
+	server := &Server{sim: s, options: options, ProjectID: engine.ProjectID(engine.DefaultProject)}
 	var err error
 	if server.api, err = net.Listen("tcp", options.Listen); err != nil {
 		return nil, err
@@ -169,7 +169,7 @@ func (v *Server) runClock(ctx context.Context, failed <-chan error) error {
 		}
 		if whole := owed.Truncate(time.Second); whole > 0 {
 			owed -= whole
-			if err := v.sim.update(ctx, advance(whole)); err != nil && ctx.Err() == nil {
+			if err := v.sim.update(ctx, func(w *engine.World) error { w.Advance(whole); return nil }); err != nil && ctx.Err() == nil {
 				return v.sim.refusal(err)
 			}
 		}

@@ -18,9 +18,6 @@ import (
 	"terraform-provider-crusoe/internal/store"
 )
 
-// DefaultProject is the project of whoever names none.
-const DefaultProject = engine.DefaultProject
-
 // Catalog lists the faults, events and settings.
 func Catalog() api.Catalog { return engine.Catalog() }
 
