@@ -41,7 +41,7 @@ run "capacity_returns" {
 
 run "pool_fills_up_by_itself" {
   variables {
-    cluster_id = run.capacity_for_two.cluster_id
+    cluster_id = run.capacity_returns.cluster_id
     nodes      = 4
   }
 
@@ -64,7 +64,7 @@ run "joins_fail" {
 
 run "fifth_node_never_joins" {
   variables {
-    cluster_id = run.capacity_for_two.cluster_id
+    cluster_id = run.joins_fail.cluster_id
     nodes      = 5
   }
 
@@ -90,7 +90,7 @@ run "joins_work_again" {
 
 run "fifth_node_arrives" {
   variables {
-    cluster_id = run.capacity_for_two.cluster_id
+    cluster_id = run.joins_work_again.cluster_id
     nodes      = 5
   }
 
@@ -104,7 +104,7 @@ run "fifth_node_arrives" {
 
 run "scale_down_to_two" {
   variables {
-    cluster_id = run.capacity_for_two.cluster_id
+    cluster_id = run.joins_work_again.cluster_id
     nodes      = 2
   }
 
