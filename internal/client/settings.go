@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -104,7 +103,7 @@ func checkEndpoint(text string) (string, error) {
 		return "", errors.New("the API endpoint must be a URL such as https://api.example.com/v1")
 	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
 		return "", errors.New("the API endpoint must have no user, query or fragment")
-	case u.Scheme == "http" && u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback():
+	case u.Scheme == "http" && !api.IsLoopback(u.Hostname()):
 		return "", fmt.Errorf("the API endpoint on %s must use https://; plain http:// is accepted only on loopback", u.Host)
 	}
 	u.Path = cmp.Or(strings.TrimRight(u.Path, "/"), api.BasePath)

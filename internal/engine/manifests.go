@@ -32,9 +32,11 @@ func (w *World) ApplyManifest(target string, text []byte) (api.Objects, error) {
 	if err != nil {
 		return objects, err
 	}
-	c, err := w.clusterNamed(target)
+	var c *cluster
 	if isUUID(target) {
 		c, err = w.clusterOrStandIn(ProjectID(DefaultProject), target)
+	} else {
+		c, err = w.clusterNamed(target)
 	}
 	if err != nil {
 		return objects, err
@@ -49,27 +51,31 @@ func (w *World) ApplyManifest(target string, text []byte) (api.Objects, error) {
 
 // FindObjects returns those of the objects that exist.
 func (w *World) FindObjects(target string, wanted api.Objects) (api.Objects, error) {
-	found := api.Objects{Objects: []api.ObjectRef{}}
 	c, err := w.clusterNamed(target)
 	if err != nil {
-		return found, err
+		return api.Objects{}, err
 	}
+	return w.existing(c, wanted), nil
+}
+
+func (w *World) existing(c *cluster, wanted api.Objects) api.Objects {
+	found := api.Objects{Objects: []api.ObjectRef{}}
 	k := w.ensureKubernetes(c.ID)
 	for _, ref := range wanted.Objects {
 		if k.Objects.Has(kube.Ref(ref)) {
 			found.Objects = append(found.Objects, ref)
 		}
 	}
-	return found, nil
+	return found
 }
 
 // DeleteObjects deletes those of the objects that exist, and returns them.
 func (w *World) DeleteObjects(target string, wanted api.Objects) (api.Objects, error) {
-	found, err := w.FindObjects(target, wanted)
+	c, err := w.clusterNamed(target)
 	if err != nil {
-		return found, err
+		return api.Objects{}, err
 	}
-	c, _ := w.clusterNamed(target) // FindObjects found it
+	found := w.existing(c, wanted)
 	w.log(c.ID, c.Name, "ObjectsDeleted", "deleted "+api.Plural(len(found.Objects), "object"))
 	err = w.Kubernetes(c.ID, func(k *kube.Cluster) (err error) {
 		for _, ref := range slices.Backward(found.Objects) {

@@ -49,8 +49,10 @@ func constant(description string) schema.StringAttribute {
 	return schema.StringAttribute{Computed: true, MarkdownDescription: description, PlanModifiers: []planmodifier.String{stringplanmodifier.UseStateForUnknown()}}
 }
 
+const aboutProject = "ID of the project. Default: the provider's project."
+
 func projectIDAttribute() schema.StringAttribute {
-	return immutableID.optional("ID of the project. Default: the provider's project.")
+	return immutableID.optional(aboutProject)
 }
 
 // kindList describes faults or events in Markdown.

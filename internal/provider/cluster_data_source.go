@@ -22,7 +22,7 @@ func clusterDataSchema() schema.Schema {
 		Attributes: map[string]schema.Attribute{
 			"id":                            lookup("ID of the cluster to read."),
 			"name":                          lookup("Name of the cluster to read."),
-			"project_id":                    lookup("ID of the project. Default: the provider's project."),
+			"project_id":                    lookup(aboutProject),
 			"version":                       lookup("Kubernetes version, as the API reports it."),
 			"location":                      lookup("Location of the cluster."),
 			"subnet_id":                     lookup("ID of the subnet."),

@@ -63,7 +63,7 @@ func newKubeconfigDataSource() datasource.DataSource {
 	return &dataSource[kubeconfigModel]{name: "kubeconfig", noun: "kubeconfig", read: fetchKubeconfig, schema: func() dataschema.Schema {
 		attributes := map[string]dataschema.Attribute{
 			"cluster_id": dataschema.StringAttribute{Required: true, MarkdownDescription: "ID of the cluster."},
-			"project_id": lookup("ID of the project. Default: the provider's project."),
+			"project_id": lookup(aboutProject),
 			"auth_type":  dataschema.StringAttribute{Optional: true, MarkdownDescription: aboutAuthType},
 		}
 		for _, r := range kubeconfigResults {

@@ -43,7 +43,7 @@ func poolDataSchema() schema.Schema {
 			"id":         lookup("ID of the pool to read."),
 			"name":       lookup("Name of the pool to read. Needs `cluster_id`."),
 			"cluster_id": lookup("ID of the pool's cluster."),
-			"project_id": lookup("ID of the project. Default: the provider's project."),
+			"project_id": lookup(aboutProject),
 
 			"type":                             lookup("Instance type."),
 			"instance_count":                   schema.Int64Attribute{Optional: true, Computed: true, MarkdownDescription: "Number of nodes wanted."},

@@ -152,18 +152,13 @@ func sameAutoscaling(a, b *api.Autoscaling) bool { return a.On() == b.On() && (!
 func (m *poolModel) taints() []api.Taint {
 	taints := []api.Taint{}
 	for _, element := range m.Taints.Elements() {
-		if t, whole := taintOf(element); whole {
-			taints = append(taints, t)
+		t := element.(types.Object)
+		key, value, effect := field[types.String](t, "key"), field[types.String](t, "value"), field[types.String](t, "effect")
+		if known(key) && known(effect) && !value.IsUnknown() {
+			taints = append(taints, api.Taint{Key: key.ValueString(), Value: value.ValueString(), Effect: effect.ValueString()})
 		}
 	}
 	return taints
-}
-
-// taintOf also reports whether the taint is wholly known.
-func taintOf(element attr.Value) (api.Taint, bool) {
-	t := element.(types.Object)
-	key, value, effect := field[types.String](t, "key"), field[types.String](t, "value"), field[types.String](t, "effect")
-	return api.Taint{Key: key.ValueString(), Value: value.ValueString(), Effect: effect.ValueString()}, known(key) && known(effect) && !value.IsUnknown()
 }
 
 func (m *poolModel) updateSettings() *api.UpdateSettings {

@@ -110,12 +110,13 @@ func (p poolPlan) planUpdate(ctx context.Context) {
 		m.AllLabels = types.MapUnknown(types.StringType)
 	}
 	warnOfBookkeeping(p, resumes)
+	certain := p.withoutUnknowns(patch)
 	if known(prior.Generation) {
 		batchChanged := !m.BatchSize.Equal(prior.BatchSize) || !m.BatchPercentage.Equal(prior.BatchPercentage)
-		p.checkGeneration(intOf(prior.Generation) >= 2, batchChanged || p.withoutUnknowns(patch).ChangesTemplate())
+		p.checkGeneration(intOf(prior.Generation) >= 2, batchChanged || certain.ChangesTemplate())
 	}
 	if sends && p.client != nil {
-		p.checkAgainstPool(ctx, p.withoutUnknowns(patch))
+		p.checkAgainstPool(ctx, certain)
 	}
 }
 
@@ -156,7 +157,7 @@ func (p poolPlan) checkAgainstPool(ctx context.Context, patch api.NodePoolPatch)
 	if patch.Version == pool.Version {
 		patch.Version = ""
 	}
-	e := effects{pool: pool, patch: patch, count: intOf(p.plan.Count), rotates: p.rotates()}
+	e := effects{pool: pool, patch: patch, rotates: p.rotates()}
 	e.scalingKnown = p.settled("instance_count", "update_settings", "autoscaling_config")
 	autoscaling := cmp.Or(patch.Autoscaling, pool.Autoscaling)
 	e.autoscaled = autoscaling.On()

@@ -44,8 +44,7 @@ type effects struct {
 	patch api.NodePoolPatch
 	// running is the number of VMs that are not stopped.
 	running int
-	// count and autoscaled are as after the update, and mean something only if scalingKnown.
-	count        int
+	// autoscaled is as after the update, and means something only if scalingKnown.
 	autoscaled   bool
 	scalingKnown bool
 	// rotates says that a batch is set.
@@ -78,10 +77,7 @@ func (e effects) warn(diags *diag.Diagnostics) {
 
 func (e effects) warnOfCount(warn func(attribute, summary, format string, args ...any)) {
 	countChanges := e.patch.Count != nil
-	count := e.pool.Count // the planned one may be stale under ignore_changes
-	if countChanges {
-		count = e.count
-	}
+	count := *cmp.Or(e.patch.Count, &e.pool.Count) // the planned one may be stale under ignore_changes
 	surplus := e.running - count
 	switch scalesDown := cmp.Or(e.patch.UpdateSettings, e.pool.UpdateSettings).ScalesDown(); {
 	case surplus <= 0:

@@ -24,7 +24,7 @@ func versionsSchema() schema.Schema {
 	return schema.Schema{
 		MarkdownDescription: "Lists the Kubernetes versions on offer, in the API's order. The simulator puts the newest first.",
 		Attributes: map[string]schema.Attribute{
-			"project_id":         schema.StringAttribute{Optional: true, MarkdownDescription: "ID of the project. Default: the provider's project."},
+			"project_id":         schema.StringAttribute{Optional: true, MarkdownDescription: aboutProject},
 			"cluster_versions":   texts("Versions for `crusoe_kubernetes_cluster`."),
 			"node_pool_versions": texts("Versions for `crusoe_kubernetes_node_pool`."),
 		},

@@ -76,7 +76,7 @@ func (s *Simulator) Listen(ctx context.Context, options ServeOptions) (*Server, 
 
 func checkLoopback(address string) error {
 	host, _, err := net.SplitHostPort(address)
-	if err != nil || host != "localhost" && !net.ParseIP(host).IsLoopback() {
+	if err != nil || !api.IsLoopback(host) {
 		return fmt.Errorf("%q is not a loopback address such as 127.0.0.1:8080; the simulator listens on no other", address)
 	}
 	return nil
