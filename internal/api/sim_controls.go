@@ -76,12 +76,12 @@ type Fault struct {
 	// NodePoolID narrows the fault to one pool. A request may give the pool's name.
 	NodePoolID string `json:"node_pool_id,omitempty"`
 	// Times is how often the fault strikes; 0 is until it is removed.
-	Times  int `json:"times,omitempty"`
-	Struck int `json:"struck"`
+	Times     int `json:"times,omitempty"`
+	Triggered int `json:"struck"`
 }
 
-// Happening asks for one event.
-type Happening struct {
+// EventRequest asks for one event.
+type EventRequest struct {
 	Kind string `json:"kind"`
 	// Target is whichever of the three below fits the kind, for callers that cannot tell.
 	Target   string `json:"target,omitempty"`
@@ -94,8 +94,8 @@ type Happening struct {
 	Advance string `json:"advance,omitempty"`
 }
 
-// Outcome is the answer to a control that moves the clock or causes an event.
-type Outcome struct {
+// EventResult is the answer to a control that moves the clock or causes an event.
+type EventResult struct {
 	Now time.Time `json:"now"`
 	// Subject is the node or workload that an event met.
 	Subject string `json:"subject,omitempty"`
@@ -103,8 +103,8 @@ type Outcome struct {
 	Events []Event `json:"events"`
 }
 
-// Wait asks the simulator's clock to skip to its next event.
-type Wait struct {
+// WaitRequest asks the simulator's clock to skip to its next event.
+type WaitRequest struct {
 	// Since is the time of the answer that the client is acting on. If the clock has
 	// moved since, the client must look again, and the clock stays where it is.
 	Since time.Time `json:"since"`
@@ -112,8 +112,8 @@ type Wait struct {
 	Seconds int64 `json:"seconds"`
 }
 
-// Waited says how far one Wait moved the clock.
-type Waited struct {
+// WaitResult says how far one WaitRequest moved the clock.
+type WaitResult struct {
 	Seconds int64 `json:"seconds"`
 }
 

@@ -45,7 +45,7 @@ func optional(args []string, i int) string {
 	return strings.Join(args[min(i, len(args)):min(i+1, len(args))], "")
 }
 
-func (a *app) showOutcome(outcome api.Outcome, err error) error {
+func (a *app) showOutcome(outcome api.EventResult, err error) error {
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (a *app) showOutcome(outcome api.Outcome, err error) error {
 
 func (a *app) advance() *cobra.Command {
 	return a.command("advance DURATION", "Let simulated time pass", "sim advance 20m\nsim advance 30d", func(ctx context.Context, args []string) error {
-		return a.showOutcome(a.client.Controls().Cause(ctx, api.Happening{Kind: "advance", Advance: args[0]}))
+		return a.showOutcome(a.client.Controls().TriggerEvent(ctx, api.EventRequest{Kind: "advance", Advance: args[0]}))
 	})
 }
 
@@ -78,7 +78,7 @@ func (a *app) event() *cobra.Command {
 	cmd := a.command("event KIND [TARGET]", "Make something happen to a node, to a pool's oldest running node, or to a workload",
 		"sim event node_not_ready gpu --advance 20m\nsim event rollout_restart deployment/infer",
 		func(ctx context.Context, args []string) error {
-			return a.showOutcome(a.client.Controls().Cause(ctx, api.Happening{Kind: args[0], Target: optional(args, 1), Cluster: cluster.target(), Advance: advance}))
+			return a.showOutcome(a.client.Controls().TriggerEvent(ctx, api.EventRequest{Kind: args[0], Target: optional(args, 1), Cluster: cluster.target(), Advance: advance}))
 		})
 	cmd.Flags().StringVar(&advance, "advance", "", "simulated time to pass afterwards")
 	cluster.addTo(false, cmd)
@@ -149,7 +149,7 @@ func faultRow(f api.Fault) []any {
 	if f.Times > 0 {
 		times = strconv.Itoa(f.Times)
 	}
-	return []any{f.Kind, f.NodePoolID, times, f.Struck}
+	return []any{f.Kind, f.NodePoolID, times, f.Triggered}
 }
 
 const faultHeader = "FAULT,POOL,TIMES,STRUCK"

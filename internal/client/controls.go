@@ -45,14 +45,14 @@ func (s Controls) Events(ctx context.Context, cluster string) ([]api.Event, erro
 	return listAll[api.Event](ctx, s.client, controlsPath+"events", clusterQuery(cluster))
 }
 
-// Cause makes an event happen.
-func (s Controls) Cause(ctx context.Context, h api.Happening) (api.Outcome, error) {
-	return control[api.Outcome](ctx, s, http.MethodPost, "events", nil, h)
+// TriggerEvent makes an event happen.
+func (s Controls) TriggerEvent(ctx context.Context, req api.EventRequest) (api.EventResult, error) {
+	return control[api.EventResult](ctx, s, http.MethodPost, "events", nil, req)
 }
 
 // Settle passes time until only endless retries are left.
-func (s Controls) Settle(ctx context.Context) (api.Outcome, error) {
-	return control[api.Outcome](ctx, s, http.MethodPost, "settle", nil, nil)
+func (s Controls) Settle(ctx context.Context) (api.EventResult, error) {
+	return control[api.EventResult](ctx, s, http.MethodPost, "settle", nil, nil)
 }
 
 // Reset empties the world.

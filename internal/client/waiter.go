@@ -104,8 +104,8 @@ func (c *Client) wait(ctx context.Context, round int, limit time.Duration) error
 	if !p.simulated {
 		return pause(ctx, min(backoff(round), limit))
 	}
-	req := api.Wait{Since: p.seen, Seconds: int64((limit + time.Second - 1) / time.Second)}
-	waited, err := do[api.Waited](ctx, c, request{method: http.MethodPost, path: controlsPath + "wait", body: req, repeatable: true})
+	req := api.WaitRequest{Since: p.seen, Seconds: int64((limit + time.Second - 1) / time.Second)}
+	waited, err := do[api.WaitResult](ctx, c, request{method: http.MethodPost, path: controlsPath + "wait", body: req, repeatable: true})
 	p.spent += time.Duration(waited.Seconds) * time.Second
 	return err
 }

@@ -115,7 +115,7 @@ func (w *World) scan(k *kubernetes, pools []*pool, groups []group) {
 		}
 	}
 	maps.DeleteFunc(a.Backoffs, func(id string, _ backoff) bool {
-		return !slices.ContainsFunc(groups, func(g group) bool { return g.ID == id && g.short() })
+		return !slices.ContainsFunc(groups, func(g group) bool { return g.ID == id && g.hasShortfall() })
 	})
 	var skipped []string
 	groups = slices.DeleteFunc(groups, func(g group) bool {

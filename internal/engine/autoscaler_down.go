@@ -19,7 +19,7 @@ func (w *World) removeUnneeded(k *kubernetes, groups []group) {
 	candidates := map[string]candidate{}
 	var names []string
 	for _, g := range groups {
-		if g.count((*vm).counts) <= g.bounds.Min {
+		if g.count((*vm).active) <= g.bounds.Min {
 			continue
 		}
 		for _, v := range g.where(func(v *vm) bool {
@@ -42,7 +42,7 @@ func (w *World) removeUnneeded(k *kubernetes, groups []group) {
 	times := a.removalTimes()
 	for _, name := range names {
 		c := candidates[name]
-		have := c.count((*vm).counts)
+		have := c.count((*vm).active)
 		if !w.reached(times[name]) || c.Task != nil || have <= c.bounds.Min {
 			continue
 		}

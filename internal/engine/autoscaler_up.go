@@ -12,7 +12,7 @@ import (
 // templateNode is the autoscaler's picture of the next node of a pool.
 func (w *World) templateNode(p *pool) *kube.Node {
 	labels := p.labels()
-	if p.count((*vm).joined) == 0 && w.standing(templateWithoutLabels, p.ID) {
+	if p.count((*vm).joined) == 0 && w.hasPermanentFault(templateWithoutLabels, p.ID) {
 		labels = nil
 	}
 	return w.newNode(p, "template-"+p.ID[:tagLength], labels)
@@ -53,9 +53,9 @@ func (w *World) scaleUp(k *kubernetes, pools []*pool, groups []group) (left []ku
 	}
 	var options []option
 	for _, g := range groups {
-		have := g.count((*vm).counts)
-		if g.short() {
-			have = g.count((*vm).serves)
+		have := g.count((*vm).active)
+		if g.hasShortfall() {
+			have = g.count((*vm).inService)
 		}
 		packing := kube.Packing{Reason: "max node group size reached"}
 		if room := min(g.bounds.Max, g.Count+w.clusterOf(g.pool).room()) - have; room > 0 && len(left) > 0 {
@@ -64,7 +64,7 @@ func (w *World) scaleUp(k *kubernetes, pools []*pool, groups []group) (left []ku
 		switch {
 		case packing.NewNodes == 0:
 			w.takeBack(k, g)
-		case g.short():
+		case g.hasShortfall():
 			w.backOff(k, g)
 			packing.Reason = "in backoff after failed scale-up"
 		case g.Task != nil:
@@ -78,7 +78,7 @@ func (w *World) scaleUp(k *kubernetes, pools []*pool, groups []group) (left []ku
 		return left, reasons
 	}
 	best := slices.MinFunc(options, compareOptions)
-	count := best.count((*vm).counts) + best.NewNodes
+	count := best.count((*vm).active) + best.NewNodes
 	message := fmt.Sprintf("pod triggered scale-up: pool %s from %d to %d (max: %d)", best.Name, best.Count, count, best.bounds.Max)
 	w.log(k.ClusterID, autoscalerName, "TriggeredScaleUp", message+", for "+api.Plural(len(best.Placed), "pending pod"))
 	for _, pod := range best.Placed {
@@ -109,7 +109,7 @@ func (w *World) backOff(k *kubernetes, g group) {
 
 // takeBack lowers the count after a failed scale-up that no pod waits for any more.
 func (w *World) takeBack(k *kubernetes, g group) {
-	count := max(g.bounds.Min, g.count(func(v *vm) bool { return v.serves() || v.counts() && g.JoinFailed.IsZero() }))
+	count := max(g.bounds.Min, g.count(func(v *vm) bool { return v.inService() || v.active() && g.JoinFailed.IsZero() }))
 	if _, failed := k.Autoscaler.Backoffs[g.ID]; !failed || g.Task != nil || count >= g.Count {
 		return
 	}

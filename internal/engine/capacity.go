@@ -11,11 +11,11 @@ import (
 
 // ledger counts running VMs against capacity and quota, so that no pool has to load another.
 type ledger struct {
-	Limits tally `json:"limits,omitempty"`
+	Limits nodeCounts `json:"limits,omitempty"`
 	// Running has an entry for each type in each location and project that runs any.
-	Running tally `json:"running,omitempty"`
+	Running nodeCounts `json:"running,omitempty"`
 	// Waiting lists the pools that were refused VMs. Their retries cannot succeed until
-	// the ledger changes, so they hold no appointment, and are woken when it does.
+	// the ledger changes, so they hold no timer, and are woken when it does.
 	Waiting []waitingPool `json:"waiting,omitempty"`
 }
 
@@ -24,29 +24,29 @@ type waitingPool struct {
 	Type string `json:"type"`
 }
 
-// tally is a number of nodes for each key, sorted by key.
-type tally []api.Limit
+// nodeCounts is a number of nodes for each key, sorted by key.
+type nodeCounts []api.Limit
 
-func (t tally) search(k api.LimitKey) (int, bool) {
+func (t nodeCounts) search(k api.LimitKey) (int, bool) {
 	return slices.BinarySearchFunc(t, k, func(l api.Limit, k api.LimitKey) int {
 		return cmp.Or(cmp.Compare(l.Kind, k.Kind), cmp.Compare(l.Type, k.Type), cmp.Compare(l.Scope, k.Scope))
 	})
 }
 
-func (t tally) get(k api.LimitKey) (int, bool) {
+func (t nodeCounts) get(k api.LimitKey) (int, bool) {
 	if i, ok := t.search(k); ok {
 		return t[i].Nodes, true
 	}
 	return 0, false
 }
 
-func (t *tally) clear(k api.LimitKey) {
+func (t *nodeCounts) clear(k api.LimitKey) {
 	if i, ok := t.search(k); ok {
 		*t = slices.Delete(*t, i, i+1)
 	}
 }
 
-func (t *tally) set(k api.LimitKey, nodes int) {
+func (t *nodeCounts) set(k api.LimitKey, nodes int) {
 	t.clear(k)
 	i, _ := t.search(k)
 	*t = slices.Insert(*t, i, api.Limit{LimitKey: k, Nodes: nodes})
@@ -54,8 +54,8 @@ func (t *tally) set(k api.LimitKey, nodes int) {
 
 func (w *World) ledger() *ledger { return singleton(w, kindLedger, ledger{}) }
 
-// accounts are the two counts that a pool's VMs go into. Quota is first, so it is the one named when both bind.
-func (p *pool) accounts() []api.LimitKey {
+// limitKeys are the two counts that a pool's VMs go into. Quota is first, so it is the one named when both bind.
+func (p *pool) limitKeys() []api.LimitKey {
 	return []api.LimitKey{{Kind: api.Quota, Type: p.Type, Scope: p.ProjectID}, {Kind: api.Capacity, Type: p.Type, Scope: p.Location}}
 }
 
@@ -63,34 +63,34 @@ func (p *pool) accounts() []api.LimitKey {
 func (w *World) headroom(p *pool) (free int, binding api.Limit) {
 	l := w.ledger()
 	free = math.MaxInt
-	for _, account := range p.accounts() {
-		limit, ok := l.Limits.get(account)
+	for _, key := range p.limitKeys() {
+		limit, ok := l.Limits.get(key)
 		if !ok {
-			limit, ok = l.Limits.get(api.LimitKey{Kind: account.Kind, Type: account.Type})
+			limit, ok = l.Limits.get(api.LimitKey{Kind: key.Kind, Type: key.Type})
 		}
-		running, _ := l.Running.get(account)
+		running, _ := l.Running.get(key)
 		if left := max(0, limit-running); ok && left < free {
-			free, binding = left, api.Limit{LimitKey: account, Nodes: limit}
+			free, binding = left, api.Limit{LimitKey: key, Nodes: limit}
 		}
 	}
 	return free, binding
 }
 
-// explain turns the limit that refused a VM into a health issue.
-func explain(l api.Limit) (api.IssueCode, string) {
+// limitIssue turns the limit that refused a VM into a health issue.
+func limitIssue(l api.Limit) (api.IssueCode, string) {
 	if l.Kind == api.Quota {
 		return api.InsufficientQuota, fmt.Sprintf("the project's quota of %s of type %s is used up", api.Plural(l.Nodes, "VM"), l.Type)
 	}
 	return api.InsufficientCapacity, fmt.Sprintf("the capacity of %s of type %s in %s is used up", api.Plural(l.Nodes, "VM"), l.Type, l.Scope)
 }
 
-// charge records that n more of a pool's VMs run, or fewer if n is negative.
-func (w *World) charge(p *pool, n int) {
+// addRunning records that n more of a pool's VMs run, or fewer if n is negative.
+func (w *World) addRunning(p *pool, n int) {
 	l := w.ledger()
-	for _, account := range p.accounts() {
-		running, _ := l.Running.get(account)
-		if l.Running.clear(account); running+n > 0 {
-			l.Running.set(account, running+n)
+	for _, key := range p.limitKeys() {
+		running, _ := l.Running.get(key)
+		if l.Running.clear(key); running+n > 0 {
+			l.Running.set(key, running+n)
 		}
 	}
 	if n < 0 {
@@ -112,7 +112,7 @@ func (w *World) wakeWaiting(instanceType string) {
 	for _, waiting := range slices.Clone(w.ledger().Waiting) {
 		if waiting.Type == instanceType {
 			p := must[pool](w, kindPool, waiting.ID)
-			p.Refused.RetryAt = nextTick(p.Refused.Tried, w.Now(), w.duration(retryInterval))
+			p.Shortfall.RetryAt = nextTick(p.Shortfall.Tried, w.Now(), w.duration(retryInterval))
 			w.setWaiting(p, false)
 			w.wake(kindPool, p.ID)
 		}

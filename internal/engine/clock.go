@@ -14,41 +14,41 @@ const maxSettle = 30 * 24 * time.Hour
 // stepOrder ranks what is due at one instant: pods react to nodes, so they go last.
 var stepOrder = []string{kindCluster, kindPool, kindKubernetes}
 
-// appointment is the next time that a cluster, a pool or a cluster's Kubernetes needs a step.
+// timer is the next time that a cluster, a pool or a cluster's Kubernetes needs a step.
 // Each has at most one, and none while it is at rest, so idle time costs nothing.
-type appointment struct {
+type timer struct {
 	Kind string `json:"kind"`
 	ID   string `json:"id"`
 	api.Due
 }
 
-// agenda is sorted by compareAppointments.
-type agenda []appointment
+// timerQueue is sorted by compareTimers.
+type timerQueue []timer
 
-func compareAppointments(a, b appointment) int {
+func compareTimers(a, b timer) int {
 	return cmp.Or(a.At.Compare(b.At), slices.Index(stepOrder, a.Kind)-slices.Index(stepOrder, b.Kind), cmp.Compare(a.ID, b.ID))
 }
 
-func (w *World) agenda() *agenda { return singleton(w, kindAgenda, agenda{}) }
+func (w *World) timers() *timerQueue { return singleton(w, kindTimers, timerQueue{}) }
 
-// book replaces an object's appointment. A zero time leaves it none.
-func (w *World) book(kind, id string, due api.Due) {
-	a := w.agenda()
-	*a = slices.DeleteFunc(*a, func(e appointment) bool { return e.Kind == kind && e.ID == id })
+// setTimer replaces an object's timer. A zero time leaves it none.
+func (w *World) setTimer(kind, id string, due api.Due) {
+	a := w.timers()
+	*a = slices.DeleteFunc(*a, func(e timer) bool { return e.Kind == kind && e.ID == id })
 	if !due.At.IsZero() {
-		next := appointment{kind, id, due}
-		i, _ := slices.BinarySearchFunc(*a, next, compareAppointments)
+		next := timer{kind, id, due}
+		i, _ := slices.BinarySearchFunc(*a, next, compareTimers)
 		*a = slices.Insert(*a, i, next)
 	}
 }
 
 // wake gives an object a step at this instant.
-func (w *World) wake(kind, id string) { w.book(kind, id, api.Due{At: w.Now()}) }
+func (w *World) wake(kind, id string) { w.setTimer(kind, id, api.Due{At: w.Now()}) }
 
 // runDue steps whatever is due until nothing is. A step books only later times for
 // itself, and wakes another object only after changing something that concerns it.
 func (w *World) runDue() {
-	for a := w.agenda(); len(*a) > 0 && w.reached((*a)[0].At); {
+	for a := w.timers(); len(*a) > 0 && w.reached((*a)[0].At); {
 		next := (*a)[0]
 		*a = (*a)[1:]
 		if next.Kind != kindKubernetes {
@@ -65,11 +65,11 @@ func (w *World) runDue() {
 	}
 }
 
-// skip moves the clock to the next appointment, or to limit if that comes first.
-func (w *World) skip(limit time.Time) {
+// advanceToNextTimer moves the clock to the next timer, or to limit if that comes first.
+func (w *World) advanceToNextTimer(limit time.Time) {
 	w.runDue()
 	w.root.Now = limit
-	if a := *w.agenda(); len(a) > 0 && a[0].At.Before(limit) {
+	if a := *w.timers(); len(a) > 0 && a[0].At.Before(limit) {
 		w.root.Now = a[0].At
 	}
 	w.runDue()
@@ -78,35 +78,35 @@ func (w *World) skip(limit time.Time) {
 // Advance lets d pass.
 func (w *World) Advance(d time.Duration) {
 	for until := w.Now().Add(d); w.Now().Before(until); {
-		w.skip(until)
+		w.advanceToNextTimer(until)
 	}
 }
 
 // Wait skips, for a client that waits, to the next event of a pool or cluster. What only pods do is nothing that Crusoe's API shows.
-func (w *World) Wait(req api.Wait) (api.Waited, error) {
+func (w *World) Wait(req api.WaitRequest) (api.WaitResult, error) {
 	if req.Seconds < 0 {
-		return api.Waited{}, api.Invalid("cannot wait for %d seconds", req.Seconds)
+		return api.WaitResult{}, api.Invalid("cannot wait for %d seconds", req.Seconds)
 	}
 	from := w.Now()
 	if !from.After(req.Since) {
 		limit := from.Add(time.Duration(min(req.Seconds, int64(api.MaxDuration/time.Second))) * time.Second)
 		for steps := w.cloudSteps; steps == w.cloudSteps && w.Now().Before(limit); {
-			w.skip(limit)
+			w.advanceToNextTimer(limit)
 		}
 	}
-	return api.Waited{Seconds: int64(w.Now().Sub(from) / time.Second)}, nil
+	return api.WaitResult{Seconds: int64(w.Now().Sub(from) / time.Second)}, nil
 }
 
 // Settle passes time until only endless retries are left.
 func (w *World) Settle() {
 	w.runDue()
-	ends := func(a appointment) bool { return !a.Endless }
-	for limit := w.Now().Add(maxSettle); slices.ContainsFunc(*w.agenda(), ends) && w.Now().Before(limit); {
-		w.skip(limit)
+	ends := func(a timer) bool { return !a.Endless }
+	for limit := w.Now().Add(maxSettle); slices.ContainsFunc(*w.timers(), ends) && w.Now().Before(limit); {
+		w.advanceToNextTimer(limit)
 	}
 }
 
-// deadlines collects an object's future deadlines into its appointment.
+// deadlines collects an object's future deadlines into its timer.
 type deadlines struct {
 	now time.Time
 	due api.Due

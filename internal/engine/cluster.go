@@ -72,7 +72,7 @@ func (c *cluster) room() int {
 	return room
 }
 
-func (c *cluster) wire() api.Cluster {
+func (c *cluster) toAPI() api.Cluster {
 	out := api.Cluster{
 		Ref: c.Ref, ClusterSpec: c.Spec, ProjectID: c.ProjectID, State: c.state(), Generation: c.Generation,
 		SubnetID: c.SubnetID, AddOns: append([]string{}, c.AddOns...), NodePools: []string{},
@@ -95,8 +95,8 @@ func (w *World) clusters() []*cluster {
 	return list
 }
 
-// ownCluster finds a cluster that the simulator created. A stand-in is not one: its ID may be a real cluster's.
-func (w *World) ownCluster(project, id string) (*cluster, error) {
+// projectCluster finds a cluster that the simulator created. A stand-in is not one: its ID may be a real cluster's.
+func (w *World) projectCluster(project, id string) (*cluster, error) {
 	c := find[cluster](w, kindCluster, id)
 	if c == nil || c.StandIn || c.ProjectID != project {
 		return nil, missing("cluster", id)
@@ -114,11 +114,11 @@ func (w *World) clusterNamed(target string) (*cluster, error) {
 
 // Cluster reads one cluster.
 func (w *World) Cluster(project, id string) (api.Cluster, error) {
-	c, err := w.ownCluster(project, id)
+	c, err := w.projectCluster(project, id)
 	if err != nil {
 		return api.Cluster{}, err
 	}
-	return c.wire(), nil
+	return c.toAPI(), nil
 }
 
 // AnyCluster reads a cluster of any project, or a stand-in, by name or ID.
@@ -127,7 +127,7 @@ func (w *World) AnyCluster(target string) (api.Cluster, error) {
 	if err != nil {
 		return api.Cluster{}, err
 	}
-	return c.wire(), nil
+	return c.toAPI(), nil
 }
 
 // Clusters lists a project's clusters.
@@ -135,7 +135,7 @@ func (w *World) Clusters(project string) []api.Cluster {
 	list := []api.Cluster{}
 	for _, c := range w.clusters() {
 		if c.ProjectID == project {
-			list = append(list, c.wire())
+			list = append(list, c.toAPI())
 		}
 	}
 	return list
@@ -191,7 +191,7 @@ func (w *World) clusterOrStandIn(project, id string) (*cluster, error) {
 	switch {
 	case c != nil:
 		return c, nil
-	case isOwnID(id):
+	case isSimulatorID(id):
 		return nil, missing("cluster", id)
 	case !isUUID(id):
 		return nil, api.Invalid("cluster ID %q is not a UUID", id)
@@ -215,7 +215,7 @@ func (w *World) dropUnusedStandIn(c *cluster) {
 
 // UpdateCluster changes the control plane's flags.
 func (w *World) UpdateCluster(project, id string, patch api.ExtraArgs) (api.Accepted, error) {
-	c, err := w.ownCluster(project, id)
+	c, err := w.projectCluster(project, id)
 	if err != nil {
 		return api.Accepted{}, err
 	}
@@ -239,7 +239,7 @@ func (w *World) UpdateCluster(project, id string, patch api.ExtraArgs) (api.Acce
 
 // DeleteCluster deletes a cluster that has no pools.
 func (w *World) DeleteCluster(project, id string) (api.Accepted, error) {
-	c, err := w.ownCluster(project, id)
+	c, err := w.projectCluster(project, id)
 	switch {
 	case err != nil:
 		return api.Accepted{}, err
@@ -271,11 +271,11 @@ func (w *World) stepCluster(c *cluster) {
 	if !w.mayEnd(t) {
 		d := w.deadlines(c.Name)
 		t.addDeadlines(d)
-		w.book(kindCluster, c.ID, d.due)
+		w.setTimer(kindCluster, c.ID, d.due)
 		return
 	}
 	c.Task, c.DeleteFailed = nil, t.Verb == verbDelete && t.Failure != ""
-	endOperation(w, t.OperationID, t.Failure, c.wire())
+	endOperation(w, t.OperationID, t.Failure, c.toAPI())
 	switch {
 	case t.Failure != "":
 		w.log(c.ID, c.Name, "OperationFailed", t.Failure)
@@ -289,7 +289,7 @@ func (w *World) stepCluster(c *cluster) {
 func (w *World) removeCluster(c *cluster) {
 	for _, kind := range []string{kindCluster, kindKubernetes} {
 		w.remove(kind, c.ID)
-		w.book(kind, c.ID, api.Due{})
+		w.setTimer(kind, c.ID, api.Due{})
 	}
 	w.log(c.ID, c.Name, "ClusterDeleted", "the cluster is gone")
 }

@@ -157,7 +157,7 @@ func (d *driver) command(w *engine.World, verb string, args []string) error {
 		_, err := w.ApplyManifest(d.cluster, []byte(manifest))
 		return err
 	default: // an event, advance among them
-		_, err := w.Cause(api.Happening{Kind: verb, Target: nodeName(w, name)})
+		_, err := w.TriggerEvent(api.EventRequest{Kind: verb, Target: nodeName(w, name)})
 		return err
 	}
 }

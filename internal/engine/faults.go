@@ -16,7 +16,7 @@ func defineFault(name, description string) FaultKind {
 	return FaultKind(name)
 }
 
-// A new fault is a line here, and a call of Strikes where it bites.
+// A new fault is a line here, and a call of TriggerFault where it bites.
 var (
 	joinFailure           = defineFault("join_failure", "A new VM never joins, and is deleted after 20 minutes.")
 	deleteFailure         = defineFault("delete_failure", "Deleting a pool fails, and leaves it in STATE_DELETING.")
@@ -31,30 +31,32 @@ var (
 
 const maxFaults = 1000
 
-// armed finds the first fault of a kind that can still strike a pool. With no pool, only faults that name none count.
-func (w *World) armed(kind FaultKind, poolID string) *api.Fault {
+// activeFault finds the first fault of a kind that can still strike a pool. With no pool, only faults that name none count.
+func (w *World) activeFault(kind FaultKind, poolID string) *api.Fault {
 	for _, f := range w.root.Faults {
-		if f.Kind == string(kind) && (f.NodePoolID == "" || f.NodePoolID == poolID) && (f.Times == 0 || f.Struck < f.Times) {
+		if f.Kind == string(kind) && (f.NodePoolID == "" || f.NodePoolID == poolID) && (f.Times == 0 || f.Triggered < f.Times) {
 			return f
 		}
 	}
 	return nil
 }
 
-// Strikes reports whether a fault strikes now, and counts it.
-func (w *World) Strikes(kind FaultKind, poolID string) bool { return w.strike(kind, poolID) != nil }
+// TriggerFault reports whether a fault strikes now, and counts it.
+func (w *World) TriggerFault(kind FaultKind, poolID string) bool {
+	return w.consumeFault(kind, poolID) != nil
+}
 
-func (w *World) strike(kind FaultKind, poolID string) *api.Fault {
-	f := w.armed(kind, poolID)
+func (w *World) consumeFault(kind FaultKind, poolID string) *api.Fault {
+	f := w.activeFault(kind, poolID)
 	if f != nil {
-		f.Struck++
+		f.Triggered++
 	}
 	return f
 }
 
-// standing reports whether a fault will strike every time.
-func (w *World) standing(kind FaultKind, poolID string) bool {
-	f := w.armed(kind, poolID)
+// hasPermanentFault reports whether a fault will strike every time.
+func (w *World) hasPermanentFault(kind FaultKind, poolID string) bool {
+	f := w.activeFault(kind, poolID)
 	return f != nil && f.Times == 0
 }
 

@@ -41,7 +41,7 @@ func poolFindings(p *pool) []api.Finding {
 		if len(vms) > 0 {
 			findings = append(findings, api.Finding{
 				Code: code, Subjects: append(vmNames(vms), p.Name),
-				Message: fmt.Sprintf("Pool %s has %s %s: %s.", p.Name, api.Plural(len(vms), "VM"), message, nameSome(vms)),
+				Message: fmt.Sprintf("Pool %s has %s %s: %s.", p.Name, api.Plural(len(vms), "VM"), message, summarizeVMs(vms)),
 				Remedy:  fmt.Sprintf(remedy, vms[0].name()),
 			})
 		}
@@ -50,7 +50,7 @@ func poolFindings(p *pool) []api.Finding {
 		"Delete each such VM, and the pool replaces it: crusoe compute vms delete %s")
 	add("OUTDATED_NODES", p.outdated(), "made from an earlier configuration",
 		"One at a time, drain the node and delete its VM: kubectl drain %[1]s --ignore-daemonsets --delete-emptydir-data; crusoe compute vms delete %[1]s")
-	if vms := p.where((*vm).counts); len(vms) > p.Count {
+	if vms := p.where((*vm).active); len(vms) > p.Count {
 		add("SURPLUS_NODES", vms[:len(vms)-p.Count], fmt.Sprintf("over its count of %d", p.Count),
 			"Turn on allow_scale_down (CMK v2), or drain and delete the VMs that you can spare: crusoe compute vms delete %s")
 	}
@@ -63,7 +63,7 @@ func poolFindings(p *pool) []api.Finding {
 
 // blockedAtZero names the pending pods that a real node of an empty pool would fit, and the autoscaler's template does not.
 func (w *World) blockedAtZero(k *kubernetes, pools []*pool, g group) []string {
-	if g.Count > 0 || g.count((*vm).counts) > 0 {
+	if g.Count > 0 || g.count((*vm).active) > 0 {
 		return nil
 	}
 	pending := k.Objects.Unschedulable()

@@ -20,7 +20,7 @@ func (w *World) CreateFirewallRule(project string, req api.FirewallRulePost) (ap
 	}
 	r.ID = w.issueID("firewall rule", project, req.Name)
 	v.Rules = append(v.Rules, r)
-	return done(w, project, FirewallRules, r.ID, verbCreate, r)
+	return instantOperation(w, project, FirewallRules, r.ID, verbCreate, r)
 }
 
 // UpdateFirewallRule changes what a rule is called and what it matches.
@@ -33,7 +33,7 @@ func (w *World) UpdateFirewallRule(project, id string, patch api.FirewallRulePat
 	if err := cmp.Or(checkFreeName("firewall rule", w.FirewallRules(project), id, r.Name), invalid(r.Check())); err != nil {
 		return api.Accepted{}, err
 	}
-	return done(w, project, FirewallRules, id, verbUpdate, r)
+	return instantOperation(w, project, FirewallRules, id, verbUpdate, r)
 }
 
 // DeleteFirewallRule deletes a rule.
@@ -44,7 +44,7 @@ func (w *World) DeleteFirewallRule(project, id string) (api.Accepted, error) {
 		return api.Accepted{}, err
 	}
 	v.Rules = without(v.Rules, id)
-	return done(w, project, FirewallRules, id, verbDelete, r)
+	return instantOperation(w, project, FirewallRules, id, verbDelete, r)
 }
 
 func merge(held, sent api.FirewallMatch) api.FirewallMatch {

@@ -28,12 +28,12 @@ func (w *World) issueID(kind, parent, name string) string {
 
 func isUUID(id string) bool { return len(id) == len(uuid.Nil.String()) && uuid.Validate(id) == nil }
 
-func isOwnID(id string) bool { return isUUID(id) && uuid.MustParse(id).Version() == idVersion }
+func isSimulatorID(id string) bool { return isUUID(id) && uuid.MustParse(id).Version() == idVersion }
 
 // missing explains why there is no object with this ID. Only the simulator's own IDs
 // get 404: on that answer Terraform would forget a real object.
 func missing(what, id string) error {
-	if isOwnID(id) {
+	if isSimulatorID(id) {
 		return api.NotFound("%s %s does not exist", what, id)
 	}
 	err := api.Invalid("the simulator did not issue the ID %q, so it cannot say what became of that %s; it may be a real one", id, what)

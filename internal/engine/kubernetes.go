@@ -66,7 +66,7 @@ func (w *World) attach(k *kubernetes) []*pool {
 		Now: w.Now(), Nodes: nodes, PodStart: w.duration(podStartTime),
 		LeakGPUs: func(n *kube.Node) bool {
 			i := slices.IndexFunc(pools, func(p *pool) bool { return strings.HasPrefix(n.Name, "np-"+p.ID[:tagLength]) })
-			return w.Strikes(gpuLeak, pools[i].ID)
+			return w.TriggerFault(gpuLeak, pools[i].ID)
 		},
 		Log: func(reason, subject, message string) { w.log(k.ClusterID, subject, reason, message) },
 	})
@@ -82,7 +82,7 @@ func (w *World) stepKubernetes(k *kubernetes) {
 	d := w.deadlines(must[cluster](w, kindCluster, k.ClusterID).Name)
 	d.add(next.At, next.What, next.Endless)
 	w.autoscale(k, pools, d)
-	w.book(kindKubernetes, k.ClusterID, d.due)
+	w.setTimer(kindKubernetes, k.ClusterID, d.due)
 }
 
 // continueDrains evicts what the budgets allow now, and reports whether that was anything.
@@ -171,7 +171,7 @@ func (w *World) Kubernetes(clusterID string, fn func(*kube.Cluster) error) error
 // If a GPU pod has just ended it passes a second more, so that the next change does not end one at the same instant.
 func (w *World) LetPodsStart(clusterID string) {
 	w.runDue()
-	for limit := w.Now().Add(maxPodWait); w.Now().Before(limit); w.skip(limit) {
+	for limit := w.Now().Add(maxPodWait); w.Now().Before(limit); w.advanceToNextTimer(limit) {
 		k := w.kubernetes(clusterID)
 		if k == nil {
 			return

@@ -74,10 +74,10 @@ func (w *World) startOperation(project string, collection Collection, objectID s
 // startTask opens an operation that takes at least d, and lets faults at it.
 func (w *World) startTask(project string, collection Collection, objectID string, v verb, d time.Duration) task {
 	t := task{OperationID: w.startOperation(project, collection, objectID, v), Verb: v, NotBefore: w.Now().Add(d)}
-	if w.Strikes(operationFailure, objectID) {
+	if w.TriggerFault(operationFailure, objectID) {
 		t.Failure = "internal error (fault operation_failure)"
 	}
-	if f := w.strike(operationHang, objectID); f != nil {
+	if f := w.consumeFault(operationHang, objectID); f != nil {
 		t.HeldBy = f.ID
 		if f.Times > 0 {
 			t.HeldUntil = w.Now().Add(countedHang)
@@ -123,8 +123,8 @@ func (w *World) accepted(operationID string) (api.Accepted, error) {
 	return api.Accepted{Operation: &must[operation](w, kindOperation, operationID).Operation}, nil
 }
 
-// done answers a write that takes no time.
-func done[T any](w *World, project string, collection Collection, objectID string, v verb, result T) (api.Accepted, error) {
+// instantOperation answers a write that takes no time.
+func instantOperation[T any](w *World, project string, collection Collection, objectID string, v verb, result T) (api.Accepted, error) {
 	id := w.startOperation(project, collection, objectID, v)
 	endOperation(w, id, "", result)
 	return w.accepted(id)

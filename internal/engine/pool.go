@@ -40,8 +40,8 @@ type pool struct {
 	// Orphans are Nodes that have outlived their VM.
 	Orphans []orphan `json:"orphans,omitempty"`
 
-	// Refused is set while VMs are missing because a limit refused them.
-	Refused *refusal `json:"refused,omitempty"`
+	// Shortfall is set while VMs are missing because a limit refused them.
+	Shortfall *shortfall `json:"refused,omitempty"`
 	// JoinFailed is when a VM first missed the join limit. It is cleared once no VM is left to join.
 	JoinFailed time.Time `json:"join_failed,omitzero"`
 
@@ -59,7 +59,7 @@ type template struct {
 	Taints           []api.Taint       `json:"taints,omitempty"`
 }
 
-type refusal struct {
+type shortfall struct {
 	Code    api.IssueCode `json:"code"`
 	Message string        `json:"message"`
 	Since   time.Time     `json:"since"`
@@ -88,8 +88,8 @@ type poolTask struct {
 
 func (p *pool) v2() bool { return p.Generation == 2 }
 
-// short reports whether an attempt to add nodes failed, and they are still missing.
-func (p *pool) short() bool { return p.Refused != nil || !p.JoinFailed.IsZero() }
+// hasShortfall reports whether an attempt to add nodes failed, and they are still missing.
+func (p *pool) hasShortfall() bool { return p.Shortfall != nil || !p.JoinFailed.IsZero() }
 
 func (p *pool) state() api.State {
 	switch {
@@ -97,9 +97,9 @@ func (p *pool) state() api.State {
 		return p.Task.state()
 	case p.Deleting:
 		return api.StateDeleting
-	case p.short() && p.v2():
+	case p.hasShortfall() && p.v2():
 		return api.StateRunningWithError
-	case p.short():
+	case p.hasShortfall():
 		return api.StateUnhealthy
 	default:
 		return api.StateRunning
@@ -155,22 +155,22 @@ func (p *pool) issues() []api.Issue {
 	add := func(code api.IssueCode, since time.Time, affected int, ids []string, message string) {
 		issues = append(issues, api.Issue{Code: code, Message: message, Since: api.Timestamp(since), AffectedCount: affected, AffectedNodeIDs: ids})
 	}
-	if r := p.Refused; r != nil {
-		n := p.Count - p.count((*vm).counts)
+	if r := p.Shortfall; r != nil {
+		n := p.Count - p.count((*vm).active)
 		add(r.Code, r.Since, n, []string{}, fmt.Sprintf("%s could not be created: %s", api.Plural(n, "VM"), r.Message))
 	}
 	if !p.JoinFailed.IsZero() {
-		n := max(1, min(p.Count, p.count((*vm).counts))-p.count((*vm).serves))
+		n := max(1, min(p.Count, p.count((*vm).active))-p.count((*vm).inService))
 		add(api.InternalError, p.JoinFailed, n, []string{}, fmt.Sprintf("%s missing: a VM was not Ready within %s and was deleted", api.Plural(n, "node"), api.FormatDuration(joinLimit)))
 	}
 	if down := p.where((*vm).notReady); len(down) > 0 {
 		first := slices.MinFunc(down, func(a, b *vm) int { return a.Node.Since.Compare(b.Node.Since) })
-		add(api.NodeNotReady, first.Node.Since, len(down), vmIDs(down), "NotReady: "+nameSome(down))
+		add(api.NodeNotReady, first.Node.Since, len(down), vmIDs(down), "NotReady: "+summarizeVMs(down))
 	}
 	return issues
 }
 
-func (p *pool) wire() api.NodePool {
+func (p *pool) toAPI() api.NodePool {
 	out := api.NodePool{
 		Ref: p.Ref, ProjectID: p.ProjectID, ClusterID: p.ClusterID, Type: p.Type, Version: p.Template.Version,
 		State: p.state(), Count: p.Count, InstanceIDs: vmIDs(p.VMs), NodeLabels: p.labels(),
@@ -215,7 +215,7 @@ func (w *World) poolRefs(clusterID string) (refs []poolRef) {
 	return refs
 }
 
-func (w *World) ownPool(project, id string) (*pool, error) {
+func (w *World) projectPool(project, id string) (*pool, error) {
 	p := find[pool](w, kindPool, id)
 	if p == nil || p.ProjectID != project {
 		return nil, missing("node pool", id)
@@ -234,11 +234,11 @@ func (w *World) poolNamed(target, clusterID string) (*pool, error) {
 
 // Pool reads one pool.
 func (w *World) Pool(project, id string) (api.NodePool, error) {
-	p, err := w.ownPool(project, id)
+	p, err := w.projectPool(project, id)
 	if err != nil {
 		return api.NodePool{}, err
 	}
-	return p.wire(), nil
+	return p.toAPI(), nil
 }
 
 // Pools lists a project's pools, narrowed by cluster and name where those are given.
@@ -246,7 +246,7 @@ func (w *World) Pools(project, clusterID, name string) []api.NodePool {
 	list := []api.NodePool{}
 	for _, ref := range w.poolRefs(strings.ToLower(clusterID)) {
 		if ref.ProjectID == project && cmp.Or(name, ref.Name) == ref.Name {
-			list = append(list, must[pool](w, kindPool, ref.ID).wire())
+			list = append(list, must[pool](w, kindPool, ref.ID).toAPI())
 		}
 	}
 	return list

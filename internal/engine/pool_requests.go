@@ -67,7 +67,7 @@ func (w *World) UpdatePool(project, id string, patch api.NodePoolPatch) (api.Acc
 		before := p.Count
 		w.logPool(p, "PoolUpdating", "asked for %s", describePatch(patch))
 		w.applyPatch(p, patch)
-		if surplus := p.count((*vm).counts) - p.Count; p.Count < before && surplus > 0 && !p.ScaleDown {
+		if surplus := p.count((*vm).active) - p.Count; p.Count < before && surplus > 0 && !p.ScaleDown {
 			why := "scale-down is disabled"
 			if !p.v2() {
 				why = "CMK v1 does not scale down"
@@ -81,7 +81,7 @@ func (w *World) UpdatePool(project, id string, patch api.NodePoolPatch) (api.Acc
 
 // DeletePool deletes a pool and its VMs, undrained.
 func (w *World) DeletePool(project, id string) (api.Accepted, error) {
-	p, err := w.ownPool(project, id)
+	p, err := w.projectPool(project, id)
 	switch {
 	case err != nil:
 		return api.Accepted{}, err
@@ -92,7 +92,7 @@ func (w *World) DeletePool(project, id string) (api.Accepted, error) {
 	}
 	p.Deleting = true
 	t := w.startPoolTask(p, verbDelete, briefOperationTime)
-	if t.Failure == "" && w.Strikes(deleteFailure, p.ID) {
+	if t.Failure == "" && w.TriggerFault(deleteFailure, p.ID) {
 		t.Failure = "the VMs could not be deleted (fault delete_failure); delete the pool again to retry"
 	}
 	w.logPool(p, "PoolDeleting", "asked to delete the pool and its %s", api.Plural(len(p.VMs), "VM"))
@@ -101,7 +101,7 @@ func (w *World) DeletePool(project, id string) (api.Accepted, error) {
 
 // idlePool finds a pool that is in one of the running states.
 func (w *World) idlePool(project, id, action string) (*pool, error) {
-	p, err := w.ownPool(project, id)
+	p, err := w.projectPool(project, id)
 	if err == nil && (p.Task != nil || p.Deleting) {
 		return nil, api.Conflict("node pool %q is in %s and cannot be %s now", p.Name, p.state(), action)
 	}
@@ -188,7 +188,7 @@ func (w *World) applyPatch(p *pool, patch api.NodePoolPatch) {
 		t.Taints = patch.NodeTaints
 	}
 	if p.v2() {
-		w.restamp(p, before, patch)
+		w.updateLabelsAndTaints(p, before, patch)
 	}
 
 	p.Consent = cmp.Or(patch.ConsentMode, p.Consent)
@@ -204,8 +204,8 @@ func (w *World) applyPatch(p *pool, patch api.NodePoolPatch) {
 	}
 	w.setCount(p, *cmp.Or(patch.Count, &p.Count))
 	p.Updated = w.Now()
-	if p.Refused != nil {
-		p.Refused.RetryAt = w.Now() // a request does not wait for the next periodic attempt
+	if p.Shortfall != nil {
+		p.Shortfall.RetryAt = w.Now() // a request does not wait for the next periodic attempt
 		w.setWaiting(p, false)
 	}
 }

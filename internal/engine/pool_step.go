@@ -20,14 +20,14 @@ func (w *World) stepPool(p *pool) {
 		w.grow(p)
 		w.rotate(p)
 	}
-	if t := p.Task; t != nil && w.mayEnd(&t.task) && (p.Deleting || !p.awaits()) {
+	if t := p.Task; t != nil && w.mayEnd(&t.task) && (p.Deleting || !p.waitsForVMs()) {
 		w.endPoolTask(p)
 		if t.Verb == verbDelete && t.Failure == "" {
 			w.removePool(p)
 			return
 		}
 	}
-	w.book(kindPool, p.ID, w.poolDue(p))
+	w.setTimer(kindPool, p.ID, w.nextPoolDeadline(p))
 	if _, ok := w.autoscalerBounds(p); ok {
 		w.ensureKubernetes(p.ClusterID)
 	}
@@ -41,26 +41,26 @@ func (w *World) joinVMs(p *pool) {
 		w.join(v)
 	}
 	if len(joined) > 0 {
-		w.logPool(p, "NodesReady", "%s joined the cluster", nameSome(joined))
+		w.logPool(p, "NodesReady", "%s joined the cluster", summarizeVMs(joined))
 	}
 	late := p.where(func(v *vm) bool { return v.joining() && w.reached(v.JoinBy) })
 	if len(late) > 0 {
-		w.logPool(p, "JoinTimeout", "deleted %s: not Ready within %s", nameSome(late), api.FormatDuration(joinLimit))
+		w.logPool(p, "JoinTimeout", "deleted %s: not Ready within %s", summarizeVMs(late), api.FormatDuration(joinLimit))
 		w.removeVMs(p, late...)
 		if p.JoinFailed.IsZero() {
 			p.JoinFailed = w.Now()
 		}
 	}
 	// What is missing after the last VM has joined is missing for another reason.
-	if p.count((*vm).serves) >= p.Count || len(joined) > 0 && len(late) == 0 && p.count((*vm).joining) == 0 {
+	if p.count((*vm).inService) >= p.Count || len(joined) > 0 && len(late) == 0 && p.count((*vm).joining) == 0 {
 		p.JoinFailed = time.Time{}
 	}
 }
 
 // grow creates the VMs that the pool lacks, as far as capacity and quota go.
 func (w *World) grow(p *pool) {
-	lacking := p.Count - p.count((*vm).counts)
-	if r := p.Refused; r != nil && lacking > 0 && !w.reached(r.RetryAt) {
+	lacking := p.Count - p.count((*vm).active)
+	if r := p.Shortfall; r != nil && lacking > 0 && !w.reached(r.RetryAt) {
 		return
 	}
 	free, binding := 0, api.Limit{}
@@ -69,26 +69,26 @@ func (w *World) grow(p *pool) {
 		w.createVMs(p, min(lacking, free))
 	}
 	if lacking <= free {
-		if p.Refused != nil {
+		if p.Shortfall != nil {
 			w.logPool(p, "ShortfallOver", "the pool has a VM for each of its %s", api.Plural(p.Count, "node"))
-			p.Refused = nil
+			p.Shortfall = nil
 			w.setWaiting(p, false)
 		}
 		return
 	}
-	code, message := explain(binding)
+	code, message := limitIssue(binding)
 	since := w.Now()
-	if p.Refused != nil && p.Refused.Code == code {
-		since = p.Refused.Since
+	if p.Shortfall != nil && p.Shortfall.Code == code {
+		since = p.Shortfall.Since
 	} else {
 		w.logPool(p, string(code), "%s could not be created: %s", api.Plural(lacking-free, "VM"), message)
 	}
-	p.Refused = &refusal{Code: code, Message: message, Since: since, Tried: w.Now()}
+	p.Shortfall = &shortfall{Code: code, Message: message, Since: since, Tried: w.Now()}
 	w.setWaiting(p, true)
 }
 
-// awaits reports whether the pool's task still has VMs to wait for.
-func (p *pool) awaits() bool {
+// waitsForVMs reports whether the pool's task still has VMs to wait for.
+func (p *pool) waitsForVMs() bool {
 	t := p.Task
 	return slices.ContainsFunc(p.VMs, func(v *vm) bool {
 		return v.Drain != nil || v.joining() && t.AfterVM < v.Number && v.Number <= t.UpToVM
@@ -98,9 +98,9 @@ func (p *pool) awaits() bool {
 func (w *World) endPoolTask(p *pool) {
 	t := p.Task
 	p.Task = nil
-	result := api.NodePoolResult{NodePool: p.wire(), Details: api.OperationDetails{NumVMsCreated: t.UpToVM - t.AfterVM, Warning: t.Warning}}
+	result := api.NodePoolResult{NodePool: p.toAPI(), Details: api.OperationDetails{NumVMsCreated: t.UpToVM - t.AfterVM, Warning: t.Warning}}
 	result.NodePool.Current, result.NodePool.Health, result.NodePool.InstanceDetails = nil, nil, nil
-	if p.short() && !p.Deleting {
+	if p.hasShortfall() && !p.Deleting {
 		issue := p.issues()[0]
 		result.Details.Error = string(issue.Code) + ": " + issue.Message
 	}
@@ -120,13 +120,13 @@ func (w *World) removePool(p *pool) {
 	c := w.clusterOf(p)
 	c.Pools = slices.DeleteFunc(c.Pools, func(r poolRef) bool { return r.ID == p.ID })
 	w.remove(kindPool, p.ID)
-	w.book(kindPool, p.ID, api.Due{})
+	w.setTimer(kindPool, p.ID, api.Due{})
 	w.wakeKubernetes(c.ID)
 	w.dropUnusedStandIn(c)
 }
 
-// poolDue works out when the pool next needs a step.
-func (w *World) poolDue(p *pool) api.Due {
+// nextPoolDeadline works out when the pool next needs a step.
+func (w *World) nextPoolDeadline(p *pool) api.Due {
 	d := w.deadlines(p.Name)
 	if p.Task != nil {
 		p.Task.addDeadlines(d)
@@ -138,9 +138,9 @@ func (w *World) poolDue(p *pool) api.Due {
 		return d.due
 	}
 	// Once a join has failed and the cause stands, each further attempt only repeats it.
-	hopeless := !p.JoinFailed.IsZero() && (w.standing(joinFailure, p.ID) || w.duration(joinTime) > joinLimit)
-	if p.Refused != nil {
-		d.add(p.Refused.RetryAt, "tries again to create VMs", hopeless)
+	endless := !p.JoinFailed.IsZero() && (w.hasPermanentFault(joinFailure, p.ID) || w.duration(joinTime) > joinLimit)
+	if p.Shortfall != nil {
+		d.add(p.Shortfall.RetryAt, "tries again to create VMs", endless)
 	}
 	for _, v := range p.VMs {
 		switch {
@@ -149,7 +149,7 @@ func (w *World) poolDue(p *pool) api.Due {
 		case v.joining() && !v.JoinAt.IsZero():
 			d.add(v.JoinAt, "a node joins", false)
 		case v.joining():
-			d.add(v.JoinBy, "a VM that has not joined is deleted", hopeless && !v.Created.Before(p.JoinFailed))
+			d.add(v.JoinBy, "a VM that has not joined is deleted", endless && !v.Created.Before(p.JoinFailed))
 		case v.Broken != nil && !v.Stopped:
 			d.add(v.Broken.ActAt, "a hardware fault is acted on", false)
 		}

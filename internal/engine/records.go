@@ -31,7 +31,7 @@ func (NoRecords) IDs(string) ([]string, error)    { return nil, nil }
 // The kinds of record. These names and the records' JSON are the storage format.
 const (
 	kindRoot       = "root"
-	kindAgenda     = "agenda"
+	kindTimers     = "agenda"
 	kindLedger     = "ledger"
 	kindSerial     = "serial"
 	kindCluster    = "cluster"

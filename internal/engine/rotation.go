@@ -31,7 +31,7 @@ func (w *World) RotatePool(project, id string, req api.Rotation) (api.Accepted, 
 		return api.Accepted{}, err
 	}
 	t := w.startPoolTask(p, verbRotate, 0)
-	t.Batch, t.Keep = batch, min(p.Count, p.count((*vm).serves))
+	t.Batch, t.Keep = batch, min(p.Count, p.count((*vm).inService))
 	w.logPool(p, "PoolRotating", "asked to replace %s, %d at a time", api.Plural(len(p.outdated()), "outdated node"), batch)
 	return w.accepted(t.OperationID)
 }
@@ -39,14 +39,14 @@ func (w *World) RotatePool(project, id string, req api.Rotation) (api.Accepted, 
 // rotate starts the next batch once the last one has been replaced. If it could not be,
 // the rotation fails rather than take more nodes away; that is ours.
 func (w *World) rotate(p *pool) {
-	for t := p.Task; t != nil && t.Batch > 0 && t.Failure == "" && !p.awaits(); {
+	for t := p.Task; t != nil && t.Batch > 0 && t.Failure == "" && !p.waitsForVMs(); {
 		outdated := p.outdated()
 		if len(outdated) == 0 {
 			return
 		}
-		if serving := p.count((*vm).serves); serving < t.Keep {
+		if serving := p.count((*vm).inService); serving < t.Keep {
 			t.Failure = fmt.Sprintf("the rotation stopped with %s left, because only %d of %d nodes have joined", api.Plural(len(outdated), "outdated node"), serving, t.Keep)
-			if p.short() {
+			if p.hasShortfall() {
 				t.Failure += ": " + p.issues()[0].Message
 			}
 			return
@@ -61,7 +61,7 @@ func (w *World) rotate(p *pool) {
 
 // Rotation says what a rotation has left to do.
 func (w *World) Rotation(project, id string) (api.RotationStatus, error) {
-	p, err := w.ownPool(project, id)
+	p, err := w.projectPool(project, id)
 	if err != nil {
 		return api.RotationStatus{}, err
 	}
@@ -70,7 +70,7 @@ func (w *World) Rotation(project, id string) (api.RotationStatus, error) {
 
 // CancelRotation lets the present batch finish, and starts no other.
 func (w *World) CancelRotation(project, id string) (api.RotationCancelled, error) {
-	p, err := w.ownPool(project, id)
+	p, err := w.projectPool(project, id)
 	if err != nil || p.state() != api.StateRotating {
 		return api.RotationCancelled{NoneInProgress: true}, err
 	}

@@ -32,7 +32,7 @@ func removalRank(v *vm, now time.Time) (rank int, why string) {
 
 // scaleDown starts to remove the VMs that are over the count, where that is allowed.
 func (w *World) scaleDown(p *pool) {
-	vms := p.where((*vm).counts)
+	vms := p.where((*vm).active)
 	if !p.ScaleDown || len(vms) <= p.Count {
 		return
 	}

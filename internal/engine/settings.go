@@ -95,7 +95,7 @@ func (w *World) Set(changes []api.Setting) error {
 			delete(w.root.Settings, s.name)
 		}
 		w.log("", s.name, "SettingChanged", "set to "+value)
-		for _, a := range slices.Clone(*w.agenda()) { // what looked endless may now end
+		for _, a := range slices.Clone(*w.timers()) { // what looked endless may now end
 			if a.Endless && a.Kind == kindPool {
 				w.wake(a.Kind, a.ID)
 			}

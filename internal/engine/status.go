@@ -18,12 +18,12 @@ func (w *World) Status(target string) (api.Status, error) {
 		clusters = []*cluster{c}
 	}
 	status := api.Status{Now: w.Now(), Clusters: []api.ClusterStatus{}, Due: []api.Due{}, Limits: w.Limits(), Faults: w.Faults()}
-	for _, a := range *w.agenda() {
+	for _, a := range *w.timers() {
 		status.Due = append(status.Due, a.Due)
 	}
 	for _, waiting := range w.ledger().Waiting {
 		p := must[pool](w, kindPool, waiting.ID)
-		at := nextTick(p.Refused.Tried, w.Now(), w.duration(retryInterval))
+		at := nextTick(p.Shortfall.Tried, w.Now(), w.duration(retryInterval))
 		status.Due = append(status.Due, api.Due{At: at, Subject: p.Name, What: "tries again to create VMs", Endless: true})
 	}
 	slices.SortStableFunc(status.Due, func(a, b api.Due) int { return a.At.Compare(b.At) })

@@ -9,32 +9,32 @@ import (
 	"terraform-provider-crusoe/internal/kube"
 )
 
-// strikeTarget finds what an event is aimed at, lets it happen there, and returns the name.
-func (w *World) strikeTarget(kind eventKind, h api.Happening) (string, error) {
+// applyEvent finds what an event is aimed at, lets it happen there, and returns the name.
+func (w *World) applyEvent(kind eventKind, req api.EventRequest) (string, error) {
 	clusterID := ""
-	if h.Cluster != "" {
-		c, err := w.clusterNamed(h.Cluster)
+	if req.Cluster != "" {
+		c, err := w.clusterNamed(req.Cluster)
 		if err != nil {
 			return "", err
 		}
 		clusterID = c.ID
 	}
-	if h.Target != "" {
-		h = w.classify(kind, h)
+	if req.Target != "" {
+		req = w.resolveTarget(kind, req)
 	}
-	named := slices.DeleteFunc([]string{h.Node, h.NodePool, h.Workload}, func(s string) bool { return s == "" })
+	named := slices.DeleteFunc([]string{req.Node, req.NodePool, req.Workload}, func(s string) bool { return s == "" })
 	switch {
-	case len(named) != 1 || h.Workload != "" && kind.onWorkload == nil || h.Workload == "" && kind.onNode == nil:
+	case len(named) != 1 || req.Workload != "" && kind.onWorkload == nil || req.Workload == "" && kind.onNode == nil:
 		return "", api.Invalid("the event %s needs one target: %s", kind.name, kind.targets())
-	case h.Workload != "":
-		found, err := w.workloadNamed(h.Workload, clusterID)
+	case req.Workload != "":
+		found, err := w.workloadNamed(req.Workload, clusterID)
 		if err != nil {
 			return "", err
 		}
 		w.log(found.clusterID, found.ref.Name, "WorkloadEvent", kind.name+" on request")
 		return found.ref.Name, invalid(w.Kubernetes(found.clusterID, func(c *kube.Cluster) error { return kind.onWorkload(c, found.ref) }))
 	}
-	p, v, err := w.targetNode(kind, h, clusterID)
+	p, v, err := w.targetNode(kind, req, clusterID)
 	if err != nil {
 		return "", err
 	}
@@ -56,34 +56,34 @@ func (e eventKind) targets() string {
 	}
 }
 
-// classify decides whether a bare target is a node, a workload or a pool.
-func (w *World) classify(kind eventKind, h api.Happening) api.Happening {
-	isPool := slices.ContainsFunc(w.poolRefs(""), func(r poolRef) bool { return r.Name == h.Target || strings.EqualFold(r.ID, h.Target) })
-	switch _, v := w.findVM(h.Target); {
+// resolveTarget decides whether a bare target is a node, a workload or a pool.
+func (w *World) resolveTarget(kind eventKind, req api.EventRequest) api.EventRequest {
+	isPool := slices.ContainsFunc(w.poolRefs(""), func(r poolRef) bool { return r.Name == req.Target || strings.EqualFold(r.ID, req.Target) })
+	switch _, v := w.findVM(req.Target); {
 	case kind.onNode == nil:
-		h.Workload = h.Target
-	case v != nil, !isPool && strings.HasPrefix(h.Target, "np-"):
-		h.Node = h.Target
-	case kind.onWorkload != nil && (!isPool || len(w.workloadsNamed(h.Target, "")) > 0):
-		h.Workload = h.Target
+		req.Workload = req.Target
+	case v != nil, !isPool && strings.HasPrefix(req.Target, "np-"):
+		req.Node = req.Target
+	case kind.onWorkload != nil && (!isPool || len(w.workloadsNamed(req.Target, "")) > 0):
+		req.Workload = req.Target
 	default:
-		h.NodePool = h.Target
+		req.NodePool = req.Target
 	}
-	return h
+	return req
 }
 
-func (w *World) targetNode(kind eventKind, h api.Happening, clusterID string) (*pool, *vm, error) {
-	if h.Node != "" {
-		if p, v := w.findVM(h.Node); v != nil {
+func (w *World) targetNode(kind eventKind, req api.EventRequest, clusterID string) (*pool, *vm, error) {
+	if req.Node != "" {
+		if p, v := w.findVM(req.Node); v != nil {
 			return p, v, nil
 		}
 		var names []string
 		for _, ref := range w.poolRefs("") {
 			names = append(names, vmNames(must[pool](w, kindPool, ref.ID).VMs)...)
 		}
-		return nil, nil, api.NotFound("%s", api.Unknown("node", h.Node, names))
+		return nil, nil, api.NotFound("%s", api.Unknown("node", req.Node, names))
 	}
-	p, err := w.poolNamed(h.NodePool, clusterID)
+	p, err := w.poolNamed(req.NodePool, clusterID)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -100,8 +100,8 @@ type workload struct {
 	ref       kube.Ref
 }
 
-// spellings lists the ways to name a workload, from the shortest to the one that is unique in a cluster.
-func (l workload) spellings() []string {
+// names lists the ways to name a workload, from the shortest to the one that is unique in a cluster.
+func (l workload) names() []string {
 	kind, namespace, name := strings.ToLower(l.ref.Kind), l.ref.Namespace, l.ref.Name
 	return []string{name, kind + "/" + name, namespace + "/" + name, namespace + "/" + kind + "/" + name}
 }
@@ -119,7 +119,7 @@ func (w *World) workloads(clusterID string) []workload {
 }
 
 func (w *World) workloadsNamed(target, clusterID string) []workload {
-	return slices.DeleteFunc(w.workloads(clusterID), func(l workload) bool { return !slices.Contains(l.spellings(), strings.ToLower(target)) })
+	return slices.DeleteFunc(w.workloads(clusterID), func(l workload) bool { return !slices.Contains(l.names(), strings.ToLower(target)) })
 }
 
 func (w *World) workloadNamed(target, clusterID string) (workload, error) {
@@ -134,7 +134,7 @@ func (w *World) workloadNamed(target, clusterID string) (workload, error) {
 		return workload{}, api.NotFound("%s", api.Unknown("workload", target, names))
 	default:
 		for _, l := range found {
-			names = append(names, l.spellings()[3]+" in cluster "+l.clusterID)
+			names = append(names, l.names()[3]+" in cluster "+l.clusterID)
 		}
 		return workload{}, api.Invalid("%q fits %d workloads; give NAMESPACE/KIND/NAME, or the cluster: %s", target, len(found), strings.Join(names, ", "))
 	}

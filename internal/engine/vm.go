@@ -48,14 +48,14 @@ func (v *vm) name() string { return v.Node.Name }
 // running VMs use capacity and quota.
 func (v *vm) running() bool { return !v.Stopped }
 
-// counts reports whether the VM stands for one of the pool's count.
-func (v *vm) counts() bool { return v.running() && (v.Drain == nil || v.Drain.Replace) }
+// active reports whether the VM stands for one of the pool's count.
+func (v *vm) active() bool { return v.running() && (v.Drain == nil || v.Drain.Replace) }
 
-func (v *vm) joining() bool  { return v.running() && !v.JoinBy.IsZero() }
-func (v *vm) joined() bool   { return v.running() && v.JoinBy.IsZero() }
-func (v *vm) serves() bool   { return v.counts() && v.joined() }
-func (v *vm) ready() bool    { return v.joined() && v.Node.Ready }
-func (v *vm) notReady() bool { return v.joined() && !v.Node.Ready }
+func (v *vm) joining() bool   { return v.running() && !v.JoinBy.IsZero() }
+func (v *vm) joined() bool    { return v.running() && v.JoinBy.IsZero() }
+func (v *vm) inService() bool { return v.active() && v.joined() }
+func (v *vm) ready() bool     { return v.joined() && v.Node.Ready }
+func (v *vm) notReady() bool  { return v.joined() && !v.Node.Ready }
 
 // drifted reports whether the VM runs while its Node has been deleted.
 func (v *vm) drifted() bool { return v.joined() && !v.Registered }
@@ -83,8 +83,8 @@ func vmNames(vms []*vm) []string {
 	return names
 }
 
-// nameSome names the first few VMs, so that a message stays short in a pool of 500.
-func nameSome(vms []*vm) string {
+// summarizeVMs names the first few VMs, so that a message stays short in a pool of 500.
+func summarizeVMs(vms []*vm) string {
 	const shown = 4
 	if len(vms) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(vmNames(vms[:shown-1]), ", "), len(vms)-shown+1)
@@ -132,18 +132,18 @@ func (w *World) createVMs(p *pool, n int) {
 		w.boot(p, v, boot)
 		p.VMs = append(p.VMs, v)
 	}
-	w.charge(p, n)
+	w.addRunning(p, n)
 	// A task waits for the VMs of its first attempt, and a rotation for those of each batch.
 	if t := p.Task; t != nil && (t.NotBefore.Equal(w.Now()) || t.Verb == verbRotate && p.JoinFailed.IsZero()) {
 		t.UpToVM = p.LastVM
 	}
-	w.logPool(p, "VMsCreated", "created %s, to reach its count of %d", nameSome(p.VMs[len(p.VMs)-n:]), p.Count)
+	w.logPool(p, "VMsCreated", "created %s, to reach its count of %d", summarizeVMs(p.VMs[len(p.VMs)-n:]), p.Count)
 }
 
 // boot starts a VM's time to join.
 func (w *World) boot(p *pool, v *vm, d time.Duration) {
 	v.JoinBy, v.JoinAt = w.Now().Add(joinLimit), time.Time{}
-	if !w.Strikes(joinFailure, p.ID) && d <= joinLimit {
+	if !w.TriggerFault(joinFailure, p.ID) && d <= joinLimit {
 		v.JoinAt = w.Now().Add(d)
 	}
 }
@@ -180,11 +180,11 @@ func (w *World) removeVMs(p *pool, vms ...*vm) {
 		}
 	}
 	p.VMs = slices.DeleteFunc(p.VMs, func(v *vm) bool { return gone[v] })
-	w.charge(p, -running)
+	w.addRunning(p, -running)
 }
 
-// restamp replaces, on every node, the labels and taints that the pool applied before. Those from elsewhere stay.
-func (w *World) restamp(p *pool, before template, patch api.NodePoolPatch) {
+// updateLabelsAndTaints replaces, on every node, the labels and taints that the pool applied before. Those from elsewhere stay.
+func (w *World) updateLabelsAndTaints(p *pool, before template, patch api.NodePoolPatch) {
 	for _, v := range p.VMs {
 		if patch.NodeLabels != nil {
 			kubelet := p.kubeletLabels(v.name())

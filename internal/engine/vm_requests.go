@@ -12,7 +12,7 @@ import (
 // shutdownTaint is what the cloud controller puts on the Node of a stopped VM.
 var shutdownTaint = corev1.Taint{Key: "node.cloudprovider.kubernetes.io/shutdown", Effect: corev1.TaintEffectNoSchedule}
 
-func (p *pool) wireVM(v *vm) api.VM {
+func (p *pool) vmToAPI(v *vm) api.VM {
 	return api.VM{
 		Ref: api.Ref{ID: v.ID, Name: v.name()}, ProjectID: p.ProjectID, NodePoolID: p.ID, Type: p.Type, Location: p.Location,
 		State: v.state(), NVLinkDomainID: p.NVLinkDomainID, MaintenancePolicy: "unspecified",
@@ -35,7 +35,7 @@ func (w *World) findVM(target string) (*pool, *vm) {
 	return nil, nil
 }
 
-func (w *World) ownVM(project, id string) (*pool, *vm, error) {
+func (w *World) projectVM(project, id string) (*pool, *vm, error) {
 	p, v := w.findVM(id)
 	if v == nil || v.ID != id || p.ProjectID != project {
 		return nil, nil, missing("VM", id)
@@ -45,11 +45,11 @@ func (w *World) ownVM(project, id string) (*pool, *vm, error) {
 
 // VM reads one VM.
 func (w *World) VM(project, id string) (api.VM, error) {
-	p, v, err := w.ownVM(project, id)
+	p, v, err := w.projectVM(project, id)
 	if err != nil {
 		return api.VM{}, err
 	}
-	return p.wireVM(v), nil
+	return p.vmToAPI(v), nil
 }
 
 // VMs yields the VMs of a project, or of one of its pools. It starts at the VM with the ID from,
@@ -69,7 +69,7 @@ func (w *World) VMs(project, poolID, from string) iter.Seq[api.VM] {
 			}
 			from = ""
 			for _, v := range vms {
-				if !yield(p.wireVM(v)) {
+				if !yield(p.vmToAPI(v)) {
 					return
 				}
 			}
@@ -94,7 +94,7 @@ func (w *World) UpdateVM(project, id string, patch api.VMPatch) (api.Accepted, e
 }
 
 func (w *World) changeVM(project, id string, action verb, change func(*World, *pool, *vm) error) (api.Accepted, error) {
-	p, v, err := w.ownVM(project, id)
+	p, v, err := w.projectVM(project, id)
 	if err == nil {
 		err = change(w, p, v)
 	}
@@ -102,7 +102,7 @@ func (w *World) changeVM(project, id string, action verb, change func(*World, *p
 		return api.Accepted{}, err
 	}
 	w.wake(kindPool, p.ID)
-	return done(w, project, VMs, id, action, p.wireVM(v))
+	return instantOperation(w, project, VMs, id, action, p.vmToAPI(v))
 }
 
 func (w *World) deleteVM(p *pool, v *vm) error {
@@ -125,7 +125,7 @@ func (w *World) stopVM(p *pool, v *vm) error {
 		v.Node.AddTaint(shutdownTaint, w.Now())
 	}
 	v.Stopped = true
-	w.charge(p, -1)
+	w.addRunning(p, -1)
 	return nil
 }
 
@@ -134,12 +134,12 @@ func (w *World) startVM(p *pool, v *vm) error {
 		return api.Conflict("VM %s is already running", v.name())
 	}
 	if free, binding := w.headroom(p); free == 0 {
-		code, message := explain(binding)
+		code, message := limitIssue(binding)
 		return api.Conflict("VM %s cannot start: %s: %s", v.name(), code, message)
 	}
 	w.logVM(p, v, "VMStarted", "started on request")
 	v.Stopped = false
-	w.charge(p, 1)
+	w.addRunning(p, 1)
 	if v.joining() {
 		w.boot(p, v, w.duration(joinTime))
 		return nil

@@ -97,7 +97,7 @@ func (w *World) UpdateNetwork(project, id string, patch api.NetworkPatch) (api.A
 		return api.Accepted{}, err
 	}
 	n.Name = patch.Name
-	return done(w, project, Networks, id, verbUpdate, n)
+	return instantOperation(w, project, Networks, id, verbUpdate, n)
 }
 
 // DeleteNetwork deletes a network that holds nothing.
@@ -114,7 +114,7 @@ func (w *World) DeleteNetwork(project, id string) (api.Accepted, error) {
 		return api.Accepted{}, api.Conflict("network %q is in use by firewall rule %q", n.Name, v.Rules[i].Name)
 	}
 	v.Networks = without(v.Networks, id)
-	return done(w, project, Networks, id, verbDelete, n)
+	return instantOperation(w, project, Networks, id, verbDelete, n)
 }
 
 // CreateSubnet records a subnet that lies inside its network and overlaps no other.
@@ -173,7 +173,7 @@ func (w *World) UpdateSubnet(project, id string, patch api.SubnetPatch) (api.Acc
 	if patch.NATAction != "" {
 		setNAT(s, patch.NATAction == api.NATEnable)
 	}
-	return done(w, project, Subnets, id, verbUpdate, s)
+	return instantOperation(w, project, Subnets, id, verbUpdate, s)
 }
 
 // DeleteSubnet deletes a subnet that nothing is in.
@@ -190,7 +190,7 @@ func (w *World) DeleteSubnet(project, id string) (api.Accepted, error) {
 	for _, n := range v.Networks {
 		n.Subnets = slices.DeleteFunc(n.Subnets, func(subnet string) bool { return subnet == id })
 	}
-	return done(w, project, Subnets, id, verbDelete, s)
+	return instantOperation(w, project, Subnets, id, verbDelete, s)
 }
 
 // CreatePartition records a partition. Any ID stands in for its InfiniBand network.

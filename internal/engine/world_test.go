@@ -59,7 +59,7 @@ func TestAWaitThatIsOutOfDateMovesNothing(t *testing.T) {
 		limit, want int64
 	}{{0, 3600, 0}, {time.Minute, 60, 60}, {2 * time.Minute, 3600, 360}, {8 * time.Minute, 3600, 3600}} {
 		must(t, d.update(func(w *engine.World) error {
-			got, err := w.Wait(api.Wait{Since: engine.Epoch.Add(c.since), Seconds: c.limit})
+			got, err := w.Wait(api.WaitRequest{Since: engine.Epoch.Add(c.since), Seconds: c.limit})
 			if got.Seconds != c.want {
 				t.Errorf("a wait since %s moved %d seconds, want %d", c.since, got.Seconds, c.want)
 			}

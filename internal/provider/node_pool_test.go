@@ -168,7 +168,7 @@ func TestAccDrift(t *testing.T) {
 	r.apply(noop, fullPool).PreConfig = r.outside(api.NodePoolPatch{NodeTaints: []api.Taint{c, a}})
 	r.apply(noop, fullPool, attr(poolAddress, "current", "1", "health.issues.0.code", "NODE_NOT_READY"),
 		resource.TestCheckResourceAttrPair(poolAddress, "health.issues.0.affected_node_ids.0", poolAddress, "instance_ids.0"),
-	).PreConfig = r.cause(api.Happening{Kind: "node_not_ready", NodePool: "gpu"})
+	).PreConfig = r.cause(api.EventRequest{Kind: "node_not_ready", NodePool: "gpu"})
 	r.apply(create, fullPool).PreConfig = func() { acctest.Must(t, r.NodePools("").Delete(context.Background(), r.Pools()[0].ID)) }
 	r.run()
 }

@@ -208,9 +208,9 @@ func (r *rig) outside(patch api.NodePoolPatch) func() {
 	}
 }
 
-func (r *rig) cause(h api.Happening) func() {
+func (r *rig) cause(h api.EventRequest) func() {
 	return func() {
-		_, err := r.Controls().Cause(context.Background(), h)
+		_, err := r.Controls().TriggerEvent(context.Background(), h)
 		acctest.Must(r.t, err)
 	}
 }

@@ -29,7 +29,7 @@ func newEventResource() resource.Resource {
 	return &simple[eventModel]{
 		resourceBase: resourceBase{name: "sim_event", schema: eventSchema}, noun: "event",
 		apply: func(ctx context.Context, w write, m, _ *eventModel) error {
-			outcome, err := w.Controls().Cause(ctx, api.Happening{
+			outcome, err := w.Controls().TriggerEvent(ctx, api.EventRequest{
 				Kind: m.Kind.ValueString(), Node: m.Node.ValueString(), NodePool: m.NodePoolID.ValueString(),
 				Workload: m.Workload.ValueString(), Cluster: m.ClusterID.ValueString(), Advance: m.Advance.ValueString(),
 			})

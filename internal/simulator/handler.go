@@ -110,12 +110,12 @@ func (s *Simulator) run(c call, mode access, faults bool, fn endpoint) (out outc
 	attempt := func(w *engine.World, tx *store.Tx) (err error) {
 		c.World, c.tx, out = w, tx, outcome{now: w.Now()}
 		for _, kind := range []engine.FaultKind{engine.RateLimit, engine.APIError} {
-			if faults && w.Strikes(kind, c.object()) {
+			if faults && w.TriggerFault(kind, c.object()) {
 				out.fault = kind
 				return nil
 			}
 		}
-		if out.answer, err = fn(c); err == nil && faults && mode == writes && w.Strikes(engine.LostResponse, c.object()) {
+		if out.answer, err = fn(c); err == nil && faults && mode == writes && w.TriggerFault(engine.LostResponse, c.object()) {
 			out.fault = engine.LostResponse
 		}
 		out.now = w.Now()

@@ -21,11 +21,11 @@ func (s *Simulator) routeControls() {
 
 	route(http.MethodGet, "status", reads, func(c call) (any, error) { return c.Status(c.query("cluster")) })
 	route(http.MethodGet, "events", reads, timeline)
-	route(http.MethodPost, "events", writes, with(func(c call, h api.Happening) (api.Outcome, error) { return c.Cause(h) }))
-	route(http.MethodPost, "wait", writes, with(func(c call, req api.Wait) (api.Waited, error) { return c.Wait(req) }))
+	route(http.MethodPost, "events", writes, with(func(c call, req api.EventRequest) (api.EventResult, error) { return c.TriggerEvent(req) }))
+	route(http.MethodPost, "wait", writes, with(func(c call, req api.WaitRequest) (api.WaitResult, error) { return c.Wait(req) }))
 	route(http.MethodPost, "settle", writes, func(c call) (any, error) {
 		c.Settle()
-		return api.Outcome{Now: c.Now(), Events: c.Events()}, nil
+		return api.EventResult{Now: c.Now(), Events: c.Events()}, nil
 	})
 
 	limitKey := func(c call) api.LimitKey {

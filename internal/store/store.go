@@ -35,7 +35,7 @@ const (
 	// applicationID spells "CMKS".
 	applicationID = 0x434d4b53
 
-	lockPatience = 2 * time.Minute
+	lockTimeout = 2 * time.Minute
 )
 
 var schema = fmt.Sprintf(`
@@ -84,8 +84,8 @@ func (s *Store) transact(ctx context.Context, begin string, create bool, fn func
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if time.Since(start) > lockPatience {
-			return fmt.Errorf("another process has been writing to it for over %s", lockPatience)
+		if time.Since(start) > lockTimeout {
+			return fmt.Errorf("another process has been writing to it for over %s", lockTimeout)
 		}
 		time.Sleep(time.Millisecond + rand.N(2*time.Millisecond))
 	}

@@ -96,25 +96,25 @@ func (w *World) drainOnRequest(p *pool, v *vm) error {
 	return nil
 }
 
-// Cause makes one event happen, and then passes the time that it asks for.
-func (w *World) Cause(h api.Happening) (api.Outcome, error) {
-	i := slices.IndexFunc(eventKinds, func(e eventKind) bool { return e.name == canonicalKind(h.Kind) })
+// TriggerEvent makes one event happen, and then passes the time that it asks for.
+func (w *World) TriggerEvent(req api.EventRequest) (api.EventResult, error) {
+	i := slices.IndexFunc(eventKinds, func(e eventKind) bool { return e.name == canonicalKind(req.Kind) })
 	if i < 0 {
-		return api.Outcome{}, api.Invalid("%s", api.Unknown("event", h.Kind, api.KindNames(Catalog().Events)))
+		return api.EventResult{}, api.Invalid("%s", api.Unknown("event", req.Kind, api.KindNames(Catalog().Events)))
 	}
 	kind := eventKinds[i]
 	var subject string
 	var err error
 	if kind.onNode != nil || kind.onWorkload != nil {
-		subject, err = w.strikeTarget(kind, h)
-	} else if h.Advance = cmp.Or(h.Advance, h.Target); h.Advance == "" {
+		subject, err = w.applyEvent(kind, req)
+	} else if req.Advance = cmp.Or(req.Advance, req.Target); req.Advance == "" {
 		err = api.Invalid("the event %s needs a duration to advance by", kind.name)
 	}
-	d, durationErr := api.ParseDuration(cmp.Or(h.Advance, "0s"))
+	d, durationErr := api.ParseDuration(cmp.Or(req.Advance, "0s"))
 	if err := cmp.Or(err, invalid(durationErr)); err != nil {
-		return api.Outcome{}, err
+		return api.EventResult{}, err
 	}
 	w.runDue()
 	w.Advance(d)
-	return api.Outcome{Now: w.Now(), Subject: subject, Events: w.Events()}, nil
+	return api.EventResult{Now: w.Now(), Subject: subject, Events: w.Events()}, nil
 }
