@@ -52,7 +52,10 @@ func TestSignaturesMatchTheSDK(t *testing.T) {
 
 func TestDurations(t *testing.T) {
 	for text, want := range map[string]time.Duration{"0s": 0, "19m59s": 1199 * time.Second, "30d": 720 * time.Hour, "1d12h": 36 * time.Hour, "366d": 8784 * time.Hour} {
-		if got, err := api.ParseDuration(strings.ToUpper(text)); got != want || err != nil || api.FormatDuration(got) != text {
+		if got, err := api.ParseDuration(
+			strings.ToUpper(text),
+		); got != want || err != nil ||
+			api.FormatDuration(got) != text {
 			t.Errorf("%s: got %s, %v", text, got, err)
 		}
 	}
@@ -74,7 +77,10 @@ func TestSSHKeys(t *testing.T) {
 		t.Errorf("a placeholder gave %v", err)
 	}
 	for _, text := range []string{"-----BEGIN OPENSSH PRIVATE KEY-----\nhunter2", "PuTTY-User-Key-File-3: ssh-ed25519\nhunter2", "hunter2", ""} {
-		if err := api.CheckSSHKey(text); err == nil || errors.Is(err, api.ErrKeyBody) || strings.Contains(err.Error(), "hunter2") {
+		if err := api.CheckSSHKey(
+			text,
+		); err == nil || errors.Is(err, api.ErrKeyBody) ||
+			strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: %v", text, err)
 		}
 	}
@@ -91,7 +97,13 @@ func TestAtMostFiftyTaints(t *testing.T) {
 }
 
 func TestAPatchTellsEmptyFromAbsent(t *testing.T) {
-	patch := api.NodePoolPatch{Count: new(0), NodeLabels: map[string]string{}, NodeTaints: []api.Taint{}, EphemeralStorage: new(false), UpdateSettings: &api.UpdateSettings{}}
+	patch := api.NodePoolPatch{
+		Count:            new(0),
+		NodeLabels:       map[string]string{},
+		NodeTaints:       []api.Taint{},
+		EphemeralStorage: new(false),
+		UpdateSettings:   &api.UpdateSettings{},
+	}
 	for want, patch := range map[string]api.NodePoolPatch{
 		`{}`: {},
 		`{"count":0,"node_labels":{},"node_taints":[],"ephemeral_storage_for_containerd":false,"update_settings":{"allow_scale_down":false}}`: patch,

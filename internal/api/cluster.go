@@ -19,7 +19,7 @@ type Cluster struct {
 	UpdatedAt     string            `json:"updated_at"`
 }
 
-func (c Cluster) Phase() State { return c.State }
+func (c Cluster) GetState() State { return c.State }
 
 // ClusterPost asks for a new cluster.
 type ClusterPost struct {
@@ -51,7 +51,8 @@ type ExtraArgs struct {
 // AppliedTo reports whether the cluster already shows everything that the patch sets.
 func (a ExtraArgs) AppliedTo(c Cluster) bool {
 	applied := func(sent, held map[string]string) bool { return sent == nil || maps.Equal(sent, held) }
-	return applied(a.APIServer, c.APIServer) && applied(a.Scheduler, c.Scheduler) && applied(a.ControllerManager, c.ControllerManager)
+	return applied(a.APIServer, c.APIServer) && applied(a.Scheduler, c.Scheduler) &&
+		applied(a.ControllerManager, c.ControllerManager)
 }
 
 // AuthConfig says how users sign in to a cluster.

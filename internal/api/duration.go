@@ -25,7 +25,11 @@ func ParseDuration(text string) (time.Duration, error) {
 	d, err := time.ParseDuration(spelling)
 	switch {
 	case err != nil:
-		return 0, fmt.Errorf("%q is not a duration such as 90s, 20m, 2h or 30d, of at most %s", text, FormatDuration(MaxDuration))
+		return 0, fmt.Errorf(
+			"%q is not a duration such as 90s, 20m, 2h or 30d, of at most %s",
+			text,
+			FormatDuration(MaxDuration),
+		)
 	case d < 0:
 		return 0, fmt.Errorf("duration %s is negative: the clock only goes forward", text)
 	case d > MaxDuration:

@@ -23,7 +23,51 @@ func (m FirewallMatch) Check() error {
 	if len(m.Protocols) == 0 || len(m.Sources) == 0 || len(m.Destinations) == 0 {
 		return errors.New("a firewall rule needs a protocol, a source and a destination")
 	}
-	return cmp.Or(CheckEndpoints(slices.Concat(m.Sources, m.Destinations)), CheckPorts(slices.Concat(m.SourcePorts, m.DestinationPorts)))
+	return cmp.Or(
+		CheckEndpoints(slices.Concat(m.Sources, m.Destinations)),
+		CheckPorts(slices.Concat(m.SourcePorts, m.DestinationPorts)),
+	)
+}
+
+// AllPorts is how the API stores the port "*".
+const AllPorts = "1-65535"
+
+// Normalize returns the match as the API stores it: protocols in lower case, a single address as a range, and "*" as
+// a range of ports. Lists that are nil stay nil.
+func (m FirewallMatch) Normalize() FirewallMatch {
+	return FirewallMatch{
+		Protocols:        mapItems(m.Protocols, strings.ToLower),
+		Sources:          mapItems(m.Sources, FirewallEndpoint.Normalize),
+		SourcePorts:      mapItems(m.SourcePorts, NormalizePorts),
+		Destinations:     mapItems(m.Destinations, FirewallEndpoint.Normalize),
+		DestinationPorts: mapItems(m.DestinationPorts, NormalizePorts),
+	}
+}
+
+func mapItems[T any](items []T, change func(T) T) []T {
+	changed := slices.Clone(items)
+	for i, item := range changed {
+		changed[i] = change(item)
+	}
+	return changed
+}
+
+// Normalize writes a single address as a range of one, such as 10.0.0.1/32.
+func (e FirewallEndpoint) Normalize() FirewallEndpoint {
+	if address, err := netip.ParseAddr(e.CIDR); err == nil {
+		e.CIDR = netip.PrefixFrom(address, address.BitLen()).String()
+	} else if prefix, err := netip.ParsePrefix(e.CIDR); err == nil {
+		e.CIDR = prefix.String()
+	}
+	return e
+}
+
+// NormalizePorts writes "*" as a range.
+func NormalizePorts(ports string) string {
+	if ports == "*" {
+		return AllPorts
+	}
+	return ports
 }
 
 // CheckEndpoints accepts ranges, single addresses and IDs.

@@ -38,7 +38,10 @@ type Subnet struct {
 	NATGateways []NATGateway `json:"nat_gateways"`
 }
 
-// NATGateway gives a subnet a way out.
+// HasNAT reports whether the subnet has a NAT gateway.
+func (s Subnet) HasNAT() bool { return len(s.NATGateways) > 0 }
+
+// NATGateway lets a subnet's VMs reach the internet without public addresses.
 type NATGateway struct {
 	ID        string `json:"id"`
 	Address   string `json:"public_ipv4_address"`
@@ -128,4 +131,32 @@ func ParseCIDR(text string) (netip.Prefix, error) {
 		return prefix, fmt.Errorf("%q is not a CIDR range such as 10.0.0.0/16", text)
 	}
 	return prefix, nil
+}
+
+// CheckLocation refuses a subnet for a cluster, or for a cluster's pool, in another location.
+func (s Subnet) CheckLocation(clusterLocation string) error {
+	if s.Location != clusterLocation {
+		return fmt.Errorf("subnet %q is in %s, and the cluster is in %s", s.Name, s.Location, clusterLocation)
+	}
+	return nil
+}
+
+// CheckRange refuses a range outside the subnet's network, or one that overlaps another subnet of that network.
+// network is nil if it is not known.
+func (p SubnetPost) CheckRange(network *Network, others []Subnet) error {
+	inner, err := ParseCIDR(p.CIDR)
+	if err != nil {
+		return err
+	}
+	if network != nil {
+		if outer, _ := ParseCIDR(network.CIDR); !outer.Contains(inner.Addr()) || inner.Bits() < outer.Bits() {
+			return fmt.Errorf("subnet range %s is not inside %s, the range of network %q", p.CIDR, network.CIDR, network.Name)
+		}
+	}
+	for _, s := range others {
+		if other, _ := ParseCIDR(s.CIDR); s.NetworkID == p.NetworkID && other.Overlaps(inner) {
+			return fmt.Errorf("subnet range %s overlaps %s, the range of subnet %q", p.CIDR, s.CIDR, s.Name)
+		}
+	}
+	return nil
 }

@@ -41,7 +41,7 @@ type NodePool struct {
 	Health         *Health         `json:"health,omitempty"`
 }
 
-func (p NodePool) Phase() State { return p.State }
+func (p NodePool) GetState() State { return p.State }
 
 // V2 reports whether the pool belongs to a CMK v2 cluster.
 func (p NodePool) V2() bool { return p.Generation >= 2 }
@@ -90,7 +90,7 @@ type Taint struct {
 	Effect string `json:"effect"`
 }
 
-// String spells the taint as kubectl does.
+// String formats the taint as kubectl does.
 func (t Taint) String() string {
 	if t.Value == "" {
 		return t.Key + ":" + t.Effect
@@ -134,6 +134,9 @@ type Autoscaling struct {
 
 // On is false for an absent configuration too.
 func (a *Autoscaling) On() bool { return a != nil && a.Enabled }
+
+// SameAutoscaling ignores the bounds while autoscaling is off, since the platform then keeps its own.
+func SameAutoscaling(a, b *Autoscaling) bool { return a.On() == b.On() && (!a.On() || *a == *b) }
 
 // Health lists what is wrong with a pool.
 type Health struct {
@@ -196,7 +199,8 @@ type NodePoolPatch struct {
 
 // ChangesTemplate reports whether the patch touches what a new node is made from.
 func (p NodePoolPatch) ChangesTemplate() bool {
-	return p.Version != "" || p.SSHPublicKey != nil || p.NodeLabels != nil || p.NodeTaints != nil || p.EphemeralStorage != nil
+	return p.Version != "" || p.SSHPublicKey != nil || p.NodeLabels != nil || p.NodeTaints != nil ||
+		p.EphemeralStorage != nil
 }
 
 // Empty reports whether the patch changes nothing.
@@ -207,14 +211,14 @@ func (p NodePoolPatch) Empty() bool {
 // AppliedTo reports whether the pool already shows everything that the patch sets.
 func (p NodePoolPatch) AppliedTo(pool NodePool) bool {
 	return (p.Count == nil || *p.Count == pool.Count) &&
-		(p.Version == "" || p.Version == pool.Version) &&
+		(p.Version == "" || SameVersion(p.Version, pool.Version)) &&
 		(p.SSHPublicKey == nil || *p.SSHPublicKey == pool.SSHPublicKey) &&
 		(p.NodeLabels == nil || maps.Equal(p.NodeLabels, pool.RequestedLabels(p.NodeLabels))) &&
 		(p.NodeTaints == nil || SameTaints(p.NodeTaints, pool.NodeTaints)) &&
 		(p.EphemeralStorage == nil || *p.EphemeralStorage == pool.EphemeralStorage) &&
 		(p.ConsentMode == "" || p.ConsentMode == pool.ConsentMode) &&
 		(p.UpdateSettings == nil || p.UpdateSettings.AllowScaleDown == pool.UpdateSettings.ScalesDown()) &&
-		(p.Autoscaling == nil || p.Autoscaling.Enabled == pool.Autoscaling.On() && (!p.Autoscaling.Enabled || *p.Autoscaling == *pool.Autoscaling))
+		(p.Autoscaling == nil || SameAutoscaling(p.Autoscaling, pool.Autoscaling))
 }
 
 // Rotation asks a CMK v1 pool to replace its outdated nodes, a batch at a time.
@@ -228,6 +232,18 @@ const (
 	RotateByCount      = "count"
 	RotateByPercentage = "percentage"
 )
+
+// BatchSize is how many nodes go at a time in a pool of this count. Rounding a percentage up is our choice.
+func (r Rotation) BatchSize(count int) (int, error) {
+	switch {
+	case r.Strategy == RotateByCount && r.Count >= 1 && r.Count <= MaxBatch:
+		return r.Count, nil
+	case r.Strategy == RotateByPercentage && r.Percentage >= 1 && r.Percentage <= 100:
+		return min(max((count*r.Percentage+99)/100, 1), MaxBatch), nil
+	}
+	return 0, Invalid("a rotation needs the strategy %q with a count of 1 to %d, or %q with a percentage of 1 to 100",
+		RotateByCount, MaxBatch, RotateByPercentage)
+}
 
 // RotationStatus lists the VMs that a rotation has yet to replace.
 type RotationStatus struct {

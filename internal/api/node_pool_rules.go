@@ -38,7 +38,8 @@ const (
 // CheckName checks the name of a cluster or pool. A pool's name becomes a label's value.
 func CheckName(name string) error {
 	if name == "" || len(content.IsLabelValue(name)) > 0 {
-		return fmt.Errorf("name %q must be 1 to 63 letters, digits, '-', '_' or '.', and begin and end with a letter or digit", name)
+		return fmt.Errorf(
+			"name %q must be 1 to 63 letters, digits, '-', '_' or '.', and begin and end with a letter or digit", name)
 	}
 	return nil
 }
@@ -86,7 +87,10 @@ func CheckTaints(taints []Taint) error {
 		if strings.HasPrefix(t.Key, PlatformPrefix) {
 			return fmt.Errorf("taint key %q is under %s, which is reserved", t.Key, PlatformPrefix)
 		}
-		if err := errors.Join(checkPair("taint", t.Key, t.Value), OneOf("taint effect", t.Effect, "NoSchedule", "PreferNoSchedule", NoExecute)); err != nil {
+		if err := errors.Join(
+			checkPair("taint", t.Key, t.Value),
+			OneOf("taint effect", t.Effect, "NoSchedule", "PreferNoSchedule", NoExecute),
+		); err != nil {
 			return err
 		}
 		if slices.ContainsFunc(taints[:i], func(o Taint) bool { return o.Key == t.Key && o.Effect == t.Effect }) {
@@ -109,7 +113,12 @@ func checkPair(what, key, value string) error {
 // CheckBounds checks the autoscaler's range.
 func (a Autoscaling) CheckBounds() error {
 	if a.Min < 0 || a.Min > a.Max || a.Max > MaxPoolNodes {
-		return fmt.Errorf("autoscaling needs 0 <= min_node_size <= max_node_size <= %d, not %d and %d", MaxPoolNodes, a.Min, a.Max)
+		return fmt.Errorf(
+			"autoscaling needs 0 <= min_node_size <= max_node_size <= %d, not %d and %d",
+			MaxPoolNodes,
+			a.Min,
+			a.Max,
+		)
 	}
 	return nil
 }
@@ -122,8 +131,9 @@ func (a *Autoscaling) CheckCount(count int) error {
 	return nil
 }
 
-// ErrScaleDownWithAutoscaler refuses a second remover of nodes.
-var ErrScaleDownWithAutoscaler = errors.New("allow_scale_down cannot be turned on while autoscaling is enabled: the autoscaler removes nodes itself")
+// ErrScaleDownWithAutoscaler refuses to let both the pool and the autoscaler remove nodes.
+var ErrScaleDownWithAutoscaler = errors.New(
+	"allow_scale_down cannot be turned on while autoscaling is enabled: the autoscaler removes nodes itself")
 
 // CheckEphemeralStorage refuses ephemeral storage on a type that has no disk for it.
 func (t InstanceType) CheckEphemeralStorage(wanted bool) error {

@@ -28,12 +28,12 @@ type Ref struct {
 // Object is what the client needs to know of anything that it creates, changes and deletes.
 type Object interface {
 	Identity() Ref
-	// Phase is the object's state, or "" for a kind that has none.
-	Phase() State
+	// GetState is the object's state, or "" for a kind that has none.
+	GetState() State
 }
 
 func (r Ref) Identity() Ref { return r }
-func (Ref) Phase() State    { return "" }
+func (Ref) GetState() State { return "" }
 
 // State is the state of a cluster, node pool or VM.
 type State string
@@ -43,7 +43,9 @@ const (
 	StateRunning          State = "STATE_RUNNING"
 	StateRunningWithError State = "STATE_RUNNING_WITH_ERROR"
 	StateUpdating         State = "STATE_UPDATING"
+	StateUpgrading        State = "STATE_UPGRADING"
 	StateDeleting         State = "STATE_DELETING"
+	StateDeleted          State = "STATE_DELETED"
 	StateUnhealthy        State = "STATE_UNHEALTHY" // CMK v1 pools
 	StateRotating         State = "STATE_ROTATING"  // CMK v1 pools
 	StateStopped          State = "STATE_SHUTOFF"   // VMs
@@ -51,7 +53,17 @@ const (
 
 // Busy reports whether the object refuses changes now, and will take them once its operation ends.
 func (s State) Busy() bool {
-	return s == StateProvisioning || s == StateUpdating || s == StateRotating
+	return s == StateProvisioning || s == StateUpdating || s == StateUpgrading || s == StateRotating
+}
+
+// Idle reports whether a client need not wait before it sends a change. A state that is not named here is neither
+// busy nor idle.
+func (s State) Idle() bool {
+	switch s {
+	case "", StateRunning, StateRunningWithError, StateUnhealthy, StateDeleting, StateStopped:
+		return true
+	}
+	return false
 }
 
 // Project owns clusters, pools and quota.

@@ -28,13 +28,16 @@ type Operation struct {
 	Result json.RawMessage `json:"result,omitempty"`
 }
 
-// OperationMetadata names the object. That ID is the object's is known for VMs and only assumed for the rest.
+// Done reports whether the operation has ended, well or badly.
+func (o Operation) Done() bool { return o.State == OperationSucceeded || o.State == OperationFailed }
+
+// OperationMetadata names the operation's object. For VMs, ID is known to be the object's; for the rest we assume so.
 type OperationMetadata struct {
 	ID   string `json:"id"`
 	Name string `json:"operation_name,omitempty"`
 }
 
-// UnmarshalJSON takes metadata of any shape, since the API promises none. What does not fit is no metadata.
+// UnmarshalJSON ignores metadata of another shape, since the API does not promise any shape.
 func (m *OperationMetadata) UnmarshalJSON(data []byte) error {
 	type plain OperationMetadata
 	if json.Unmarshal(data, (*plain)(m)) != nil {
@@ -56,4 +59,7 @@ type OperationDetails struct {
 	NumVMsCreated int    `json:"num_vms_created"`
 	// Warning is the simulator's addition: where Crusoe puts its warnings is not public.
 	Warning string `json:"warning,omitempty"`
+	// BrokenBudgets is the simulator's addition too. It names the disruption budgets that still refused an eviction
+	// when a drain reached its limit, and whose pods were deleted all the same.
+	BrokenBudgets []string `json:"broken_budgets,omitempty"`
 }

@@ -52,7 +52,11 @@ func (k Key) Verify(r *http.Request, now time.Time) error {
 	case !hmac.Equal([]byte(r.Header.Get("Authorization")), []byte(k.authorization(r, timestamp))):
 		return Errorf(http.StatusUnauthorized, "the signature does not match; use the keys that `sim serve` printed")
 	case now.Sub(signed).Abs() > maxClockSkew:
-		return Errorf(http.StatusUnauthorized, "the signature is stale: its time is more than %s from the server's", maxClockSkew)
+		return Errorf(
+			http.StatusUnauthorized,
+			"the signature is stale: its time is more than %s from the server's",
+			maxClockSkew,
+		)
 	}
 	return nil
 }

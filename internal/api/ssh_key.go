@@ -15,6 +15,22 @@ var ErrKeyBody = errors.New("the SSH key has a key type but its body does not de
 // CleanSSHKey drops what an editor leaves around a key.
 func CleanSSHKey(text string) string { return strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")) }
 
+// SameSSHKey compares public keys without their comments, and without white space around them.
+func SameSSHKey(a, b string) bool { return slices.Equal(keyFields(a), keyFields(b)) }
+
+// keyFields returns what matters in each line of a key: its options, its type and its body.
+func keyFields(text string) []string {
+	var all []string
+	for line := range strings.Lines(CleanSSHKey(text)) {
+		fields := strings.Fields(line)
+		if keyType := slices.IndexFunc(fields, isKeyType); keyType >= 0 {
+			fields = fields[:min(keyType+2, len(fields))]
+		}
+		all = append(all, fields...)
+	}
+	return all
+}
+
 // CheckSSHKey checks a public key. No error repeats the text, which may be a secret.
 func CheckSSHKey(text string) error {
 	text = CleanSSHKey(text)
@@ -22,7 +38,8 @@ func CheckSSHKey(text string) error {
 		return errors.New("this is a private key; give the public key, which is usually in the file that ends in .pub")
 	}
 	if !slices.ContainsFunc(strings.Fields(text), isKeyType) {
-		return errors.New("this is not an SSH public key: it has no key type, such as ssh-ed25519 or ssh-rsa; give the key itself, not its path")
+		return errors.New("this is not an SSH public key: it has no key type, such as ssh-ed25519 or ssh-rsa; " +
+			"give the key itself, not its path")
 	}
 	if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(text)); err != nil {
 		return ErrKeyBody
@@ -30,8 +47,8 @@ func CheckSSHKey(text string) error {
 	return nil
 }
 
+var keyTypePrefixes = []string{"ssh-ed25519", "ssh-rsa", "ssh-dss", "ecdsa-sha2-", "sk-ssh-", "sk-ecdsa-"}
+
 func isKeyType(word string) bool {
-	return slices.ContainsFunc([]string{"ssh-ed25519", "ssh-rsa", "ssh-dss", "ecdsa-sha2-", "sk-ssh-", "sk-ecdsa-"}, func(prefix string) bool {
-		return strings.HasPrefix(word, prefix)
-	})
+	return slices.ContainsFunc(keyTypePrefixes, func(prefix string) bool { return strings.HasPrefix(word, prefix) })
 }

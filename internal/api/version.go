@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -16,7 +17,9 @@ type Version struct {
 // maxSkew is how many minor versions a node may lag its control plane.
 const maxSkew = 3
 
-var versionPattern = regexp.MustCompile(`^(\d{1,4})\.(\d{1,4})(?:\.(\d{1,4})(?:-cmk\.(\d{1,6}))?)?$`)
+// versionPattern allows any tail after the build, as Crusoe does. The tail is no part of the version, and the API
+// never returns it.
+var versionPattern = regexp.MustCompile(`^(\d{1,4})\.(\d{1,4})(?:\.(\d{1,4})(?:-cmk\.(\d{1,6})(?:[^\d\s]\S*)?)?)?$`)
 
 // ParseClusterVersion accepts each of the three spellings.
 func ParseClusterVersion(text string) (Version, error) {
@@ -38,7 +41,8 @@ func ParseClusterVersion(text string) (Version, error) {
 func ParsePoolVersion(text string) (Version, error) {
 	v, err := ParseClusterVersion(text)
 	if err != nil || v.Build < 0 {
-		return Version{}, fmt.Errorf("node pool version %q must look like 1.34.5-cmk.3; a cluster's version, such as 1.35, is not one", text)
+		return Version{}, fmt.Errorf(
+			"node pool version %q must look like 1.34.5-cmk.3; a cluster's version, such as 1.35, is not one", text)
 	}
 	return v, nil
 }
@@ -52,6 +56,18 @@ func (v Version) String() string {
 	default:
 		return fmt.Sprintf("%d.%d.%d-cmk.%d", v.Major, v.Minor, v.Patch, v.Build)
 	}
+}
+
+// Compare orders versions, oldest first.
+func (v Version) Compare(o Version) int {
+	return cmp.Or(v.Major-o.Major, v.Minor-o.Minor, v.Patch-o.Patch, v.Build-o.Build)
+}
+
+// SameVersion reports whether two spellings agree in every part that both have.
+func SameVersion(a, b string) bool {
+	x, errX := ParseClusterVersion(a)
+	y, errY := ParseClusterVersion(b)
+	return a == b || errX == nil && errY == nil && x.Agrees(y)
 }
 
 // Plain drops the -cmk part.
@@ -75,7 +91,7 @@ func (v Version) CheckJoins(cluster Version) error {
 	return nil
 }
 
-// Versions lists the versions on offer, newest first.
+// Versions lists the versions on offer. The API promises no order.
 type Versions struct {
 	Clusters  []ClusterVersion  `json:"kubernetes_cluster_versions"`
 	NodePools []NodePoolVersion `json:"kubernetes_node_pool_versions"`

@@ -17,7 +17,7 @@ type VM struct {
 	Adapters          []TransportAdapter `json:"host_channel_adapters"`
 }
 
-func (v VM) Phase() State { return v.State }
+func (v VM) GetState() State { return v.State }
 
 // TransportAdapter attaches a VM to an InfiniBand or RoCE partition.
 type TransportAdapter struct {

@@ -99,7 +99,7 @@ func (k kind[T]) change(ctx context.Context, change func(context.Context) (clien
 }
 
 func warnOf(details api.OperationDetails) {
-	for _, message := range []string{details.Warning, details.Error} {
+	for _, message := range []string{details.Warning, details.Error, api.BudgetWarning(details.BrokenBudgets)} {
 		if message != "" {
 			warn(message)
 		}

@@ -1,8 +1,8 @@
 // Package client calls Crusoe's API, in this process or over a network, through one code path.
 //
 // A write returns when its operation has ended. A request is repeated only when that is
-// known to be safe; after a write whose outcome is in doubt, the client looks before it acts.
-// All waiting is charged to the timeout that WithTimeout puts in the context.
+// known to be safe; when a write may or may not have been applied, the client reads the object
+// before it tries again. All waiting counts towards the timeout that WithTimeout puts in the context.
 package client
 
 import (
@@ -25,8 +25,8 @@ import (
 	"terraform-provider-crusoe/internal/api"
 )
 
-// maxAnswerBytes is far above the largest list; it only stops a server that never ends.
-const maxAnswerBytes = 256 << 20
+// maxResponseBytes is far above the largest list; it only stops a server that never ends.
+const maxResponseBytes = 256 << 20
 
 // Client is safe for concurrent use.
 type Client struct {
@@ -37,7 +37,7 @@ type Client struct {
 	base      string
 	userAgent string
 	http      *retryablehttp.Client
-	// simulated is set once an answer has shown that the other end is a simulator.
+	// simulated is set once a response has shown that the other end is a simulator.
 	simulated atomic.Bool
 
 	mu       sync.Mutex
@@ -47,20 +47,28 @@ type Client struct {
 
 // New returns a client for resolved settings. local serves the requests if the settings name no endpoint.
 func New(settings Settings, version string, local http.RoundTripper) *Client {
-	c := &Client{settings: settings, base: settings.Endpoint, userAgent: "terraform-provider-crusoe/" + version, projects: map[string]string{}}
-	transport := &attempt{client: c, next: local}
+	c := &Client{
+		settings:  settings,
+		base:      settings.Endpoint,
+		userAgent: "terraform-provider-crusoe/" + version,
+		projects:  map[string]string{},
+	}
+	t := &transport{client: c, next: local}
 	if settings.Endpoint == "" {
 		c.base = "http://simulator" + api.BasePath
 		c.simulated.Store(true)
 	} else {
-		transport.next = http.DefaultTransport
+		t.next = http.DefaultTransport
 	}
-	c.http = newRetryingClient(transport)
+	c.http = newRetryingClient(t)
 	return c
 }
 
 // Settings returns what the client was made with.
 func (c *Client) Settings() Settings { return c.settings }
+
+// Simulated reports whether the other end is known to be a simulator. A remote one is known from its first response.
+func (c *Client) Simulated() bool { return c.simulated.Load() }
 
 // request is one call, whatever number of attempts it takes.
 type request struct {
@@ -72,23 +80,23 @@ type request struct {
 	repeatable bool
 }
 
-// do sends a request and decodes its answer.
-func do[T any](ctx context.Context, c *Client, r request) (answer T, err error) {
+// do sends a request and decodes its response.
+func do[T any](ctx context.Context, c *Client, r request) (response T, err error) {
 	body := r.body
 	_, raw := body.([]byte)
 	if !raw && body != nil {
 		if body, err = json.Marshal(r.body); err != nil {
-			return answer, err
+			return response, err
 		}
 	}
 	target := c.base + r.path
 	if len(r.query) > 0 {
 		target += "?" + r.query.Encode()
 	}
-	ctx = withRetries(withPatience(ctx), r.repeatable || r.method == http.MethodGet)
+	ctx = withRetries(withDefaultDeadline(ctx), r.repeatable || r.method == http.MethodGet)
 	req, err := retryablehttp.NewRequestWithContext(ctx, r.method, target, body)
 	if err != nil {
-		return answer, err
+		return response, err
 	}
 	req.Header.Set("User-Agent", c.userAgent)
 	req.Header.Set("Accept", "application/json")
@@ -97,23 +105,23 @@ func do[T any](ctx context.Context, c *Client, r request) (answer T, err error) 
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return answer, err
+		return response, err
 	}
 	defer resp.Body.Close()
 	if strings.HasPrefix(r.path, controlsPath) && resp.Header.Get(api.SimulatorTimeHeader) == "" {
-		return answer, fmt.Errorf("%w: %s answered with status %d", ErrNotSimulator, c.base, resp.StatusCode)
+		return response, fmt.Errorf("%w: %s answered with status %d", ErrNotSimulator, c.base, resp.StatusCode)
 	}
-	text, _ := io.ReadAll(resp.Body) // the attempt has put it in memory
+	text, _ := io.ReadAll(resp.Body) // the transport has read it into memory
 	if resp.StatusCode/100 != 2 {
-		return answer, decodeError(resp.StatusCode, text)
+		return response, decodeError(resp.StatusCode, text)
 	}
 	if len(bytes.TrimSpace(text)) == 0 && r.method == http.MethodDelete {
-		return answer, nil
+		return response, nil
 	}
-	if err := json.Unmarshal(text, &answer); err != nil {
-		return answer, fmt.Errorf("the answer to %s %s is not what the API sends: %w", r.method, r.path, err)
+	if err := json.Unmarshal(text, &response); err != nil {
+		return response, fmt.Errorf("the answer to %s %s is not what the API sends: %w", r.method, r.path, err)
 	}
-	return answer, nil
+	return response, nil
 }
 
 // decodeError keeps the API's message, or the start of whatever came in its place.
@@ -129,10 +137,11 @@ func decodeError(status int, text []byte) *api.Error {
 	return e
 }
 
-// refused reports whether the API answered, and said that it did not act.
-func refused(err error) bool {
+// wasRefused reports whether the API answered that it did not apply the request.
+func wasRefused(err error) bool {
 	status := api.StatusOf(err)
-	return status != 0 && status < http.StatusInternalServerError || status == http.StatusNotImplemented || errors.Is(err, ErrNotSimulator)
+	clientError := status != 0 && status < http.StatusInternalServerError
+	return clientError || status == http.StatusNotImplemented || errors.Is(err, ErrNotSimulator)
 }
 
 // listAll follows a list through its pages.

@@ -79,39 +79,54 @@ func play(t *testing.T, lines []string, test func(context.Context, *client.Clien
 }
 
 func TestAReadIsRetriedSignedAfreshAndLogged(t *testing.T) {
-	play(t, []string{"GET p1 => 429", "GET p1 => 502 <html>", "GET p1 => reset", "GET p1 => hang", "GET p1 => 200 " + pool}, func(ctx context.Context, c *client.Client, s *script) {
-		var log bytes.Buffer
-		if p, err := c.NodePools("").Get(tflogtest.RootLogger(ctx, &log), "p1"); err != nil || p.Count != 2 {
-			t.Fatal(p, err)
-		}
-		stamp := func(i int) time.Time {
-			at, _ := time.Parse(time.RFC3339, s.requests[i].Header.Get("X-Crusoe-Timestamp"))
-			return at
-		}
-		first, second := s.requests[0].Header, s.requests[1].Header
-		if stamp(1).Sub(stamp(0)) != 7*time.Second || first.Get("Authorization") == second.Get("Authorization") {
-			t.Errorf("Retry-After was 7 seconds, and the attempts were %v and %v", first, second)
-		}
-		if agent := first.Get("User-Agent"); agent != "terraform-provider-crusoe/1.2.3" {
-			t.Errorf("the user agent is %q", agent)
-		}
-		if text := log.String(); strings.Contains(text, secret) || strings.Contains(text, "Bearer") {
-			t.Errorf("the log holds a secret: %s", text)
-		}
-		entries, _ := tflogtest.MultilineJSONDecode(&log)
-		if len(entries) != 5 || entries[4]["status"] != 200.0 || entries[4]["attempt"] != 5.0 || entries[4]["method"] != "GET" {
-			t.Errorf("the log is %v", entries)
-		}
-	})
+	play(
+		t,
+		[]string{"GET p1 => 429", "GET p1 => 502 <html>", "GET p1 => reset", "GET p1 => hang", "GET p1 => 200 " + pool},
+		func(ctx context.Context, c *client.Client, s *script) {
+			var log bytes.Buffer
+			if p, err := c.NodePools("").Get(tflogtest.RootLogger(ctx, &log), "p1"); err != nil || p.Count != 2 {
+				t.Fatal(p, err)
+			}
+			stamp := func(i int) time.Time {
+				at, _ := time.Parse(time.RFC3339, s.requests[i].Header.Get("X-Crusoe-Timestamp"))
+				return at
+			}
+			first, second := s.requests[0].Header, s.requests[1].Header
+			if stamp(1).Sub(stamp(0)) != 7*time.Second || first.Get("Authorization") == second.Get("Authorization") {
+				t.Errorf("Retry-After was 7 seconds, and the attempts were %v and %v", first, second)
+			}
+			if agent := first.Get("User-Agent"); agent != "terraform-provider-crusoe/1.2.3" {
+				t.Errorf("the user agent is %q", agent)
+			}
+			if text := log.String(); strings.Contains(text, secret) || strings.Contains(text, "Bearer") {
+				t.Errorf("the log holds a secret: %s", text)
+			}
+			entries, _ := tflogtest.MultilineJSONDecode(&log)
+			if len(entries) != 5 || entries[4]["status"] != 200.0 || entries[4]["attempt"] != 5.0 ||
+				entries[4]["method"] != "GET" {
+				t.Errorf("the log is %v", entries)
+			}
+		},
+	)
 }
 
 func TestRetriesEndAtTheTimeoutWithTheAPIsMessage(t *testing.T) {
-	play(t, []string{`GET p1 => 503 {"code":"503","message":"down for repairs"}...`}, func(ctx context.Context, c *client.Client, _ *script) {
-		start := time.Now()
-		if _, err := c.NodePools("").Get(ctx, "p1"); err == nil || err.Error() != "down for repairs" || time.Since(start) != 10*time.Minute {
-			t.Errorf("got %v after %s of the test's clock", err, time.Since(start))
-		}
-	})
+	play(
+		t,
+		[]string{`GET p1 => 503 {"code":"503","message":"down for repairs"}...`},
+		func(ctx context.Context, c *client.Client, _ *script) {
+			start := time.Now()
+			if _, err := c.NodePools(
+				"",
+			).Get(
+				ctx,
+				"p1",
+			); err == nil || err.Error() != "down for repairs" ||
+				time.Since(start) != 10*time.Minute {
+				t.Errorf("got %v after %s of the test's clock", err, time.Since(start))
+			}
+		},
+	)
 }
 
 func TestCreate(t *testing.T) {
@@ -150,16 +165,36 @@ func TestCreate(t *testing.T) {
 
 func TestAnUpdateWaitsForABusyPool(t *testing.T) {
 	idle, busy := "GET p1 => 200 "+pool, "GET p1 => 200 "+strings.Replace(pool, "RUNNING", "UPDATING", 1)
-	lines := []string{busy, idle, "PATCH p1 => 409", busy, idle, "PATCH p1 => reset", strings.Replace(idle, `"count":2`, `"count":3`, 1)}
+	lines := []string{
+		busy,
+		idle,
+		"PATCH p1 => 409",
+		busy,
+		idle,
+		"PATCH p1 => reset",
+		strings.Replace(idle, `"count":2`, `"count":3`, 1),
+	}
 	play(t, lines, func(ctx context.Context, c *client.Client, _ *script) {
-		if changed, err := c.NodePools("").Update(ctx, "p1", api.NodePoolPatch{Count: new(3)}); err != nil || changed.Object.Count != 3 {
+		if changed, err := c.NodePools(
+			"",
+		).Update(
+			ctx,
+			"p1",
+			api.NodePoolPatch{Count: new(3)},
+		); err != nil ||
+			changed.Object.Count != 3 {
 			t.Errorf("got %+v, %v", changed, err)
 		}
 	})
 }
 
 func TestADeleteReturnsOnlyOnceThePoolIsAbsent(t *testing.T) {
-	lines := []string{"GET p1 => 200 " + pool, "DELETE p1 => " + running, `GET op => 200 {"state":"SUCCEEDED"}`, "GET p1 => 200 " + pool}
+	lines := []string{
+		"GET p1 => 200 " + pool,
+		"DELETE p1 => " + running,
+		`GET op => 200 {"state":"SUCCEEDED"}`,
+		"GET p1 => 200 " + pool,
+	}
 	play(t, append(slices.Clone(lines), "GET p1 => "+notFound), func(ctx context.Context, c *client.Client, _ *script) {
 		if err := c.NodePools("").Delete(ctx, "p1"); err != nil {
 			t.Error(err)
@@ -179,18 +214,29 @@ func TestListsArePagedAndNewValuesPassThrough(t *testing.T) {
 	}
 	play(t, lines, func(ctx context.Context, c *client.Client, s *script) {
 		pools, err := c.NodePools("").InCluster(ctx, "")
-		if err != nil || len(pools) != 2 || pools[1].State != "STATE_NEW" || pools[1].Issues()[0].Code != "NOVEL" || s.requests[1].URL.RawQuery != "next_token=a%26b" {
+		if err != nil || len(pools) != 2 || pools[1].State != "STATE_NEW" || pools[1].Issues()[0].Code != "NOVEL" ||
+			s.requests[1].URL.RawQuery != "next_token=a%26b" {
 			t.Errorf("got %+v, %v", pools, err)
 		}
 	})
 }
 
 func TestAnUnknownProjectIsNotAMissingPool(t *testing.T) {
-	play(t, []string{`GET projects => 200 {"items":[{"id":"x","name":"training"}]}`}, func(ctx context.Context, c *client.Client, _ *script) {
-		if _, err := c.NodePools("trainign").Get(ctx, "p1"); api.IsNotFound(err) || !strings.Contains(fmt.Sprint(err), "nearest: training") {
-			t.Error(err)
-		}
-	})
+	play(
+		t,
+		[]string{`GET projects => 200 {"items":[{"id":"x","name":"training"}]}`},
+		func(ctx context.Context, c *client.Client, _ *script) {
+			if _, err := c.NodePools(
+				"trainign",
+			).Get(
+				ctx,
+				"p1",
+			); api.IsNotFound(err) ||
+				!strings.Contains(fmt.Sprint(err), "nearest: training") {
+				t.Error(err)
+			}
+		},
+	)
 }
 
 func TestAnIDStaysOneSegmentOfThePath(t *testing.T) {
@@ -204,19 +250,83 @@ func TestAnIDStaysOneSegmentOfThePath(t *testing.T) {
 
 func TestAGatewaysNotFoundNeedsConfirming(t *testing.T) {
 	for list, gone := range map[string]bool{"404 <html>": false, `200 {"items":[` + pool + `]}`: false, `200 {"items":[]}`: true} {
-		play(t, []string{"GET p1 => 404 <html>", "GET nodepools => " + list}, func(ctx context.Context, c *client.Client, _ *script) {
-			if err := c.NodePools("").Delete(ctx, "p1"); (err == nil) != gone {
-				t.Errorf("with the list %s: %v", list, err)
-			}
-		})
+		play(
+			t,
+			[]string{"GET p1 => 404 <html>", "GET nodepools => " + list},
+			func(ctx context.Context, c *client.Client, _ *script) {
+				if err := c.NodePools("").Delete(ctx, "p1"); (err == nil) != gone {
+					t.Errorf("with the list %s: %v", list, err)
+				}
+			},
+		)
 	}
 }
 
 func TestACreateThatRunsOutOfTimeInDoubtSaysSo(t *testing.T) {
 	const free = `GET nodepools => 200 {"items":[]}`
 	play(t, []string{free, "POST nodepools => 504", free}, func(ctx context.Context, c *client.Client, _ *script) {
-		if _, err := c.NodePools("").Create(client.WithTimeout(ctx, time.Millisecond), api.NodePoolPost{Name: "gpu"}); !errors.Is(err, client.ErrInDoubt) {
+		if _, err := c.NodePools(
+			"",
+		).Create(
+			client.WithTimeout(ctx, time.Millisecond),
+			api.NodePoolPost{Name: "gpu"},
+		); !errors.Is(
+			err,
+			client.ErrInDoubt,
+		) {
 			t.Error(err)
+		}
+	})
+}
+
+// poolIn is the response for a pool in a state.
+func poolIn(state string) string { return "200 " + strings.Replace(pool, "STATE_RUNNING", state, 1) }
+
+func TestAPatchWaitsOutOtherStatesAndSendsTheCountItRead(t *testing.T) {
+	lines := []string{
+		"GET p1 => " + poolIn("STATE_UPGRADING"),
+		"GET p1 => " + poolIn("STATE_NEVER_SEEN"),
+		"GET p1 => 200 " + pool,
+		"PATCH p1 => " + running,
+		`GET op => 200 {"state":"SUCCEEDED"}`,
+		"GET p1 => 200 " + pool,
+	}
+	play(t, lines, func(ctx context.Context, c *client.Client, s *script) {
+		_, err := c.NodePools("").Update(ctx, "p1", api.NodePoolPatch{ConsentMode: api.ConsentOff})
+		body, _ := io.ReadAll(s.requests[3].Body)
+		if err != nil || string(body) != `{"count":2,"consent_mode":"off"}` {
+			t.Errorf("sent %s: %v", body, err)
+		}
+	})
+}
+
+func TestAStateThatNeverEndsIsNamed(t *testing.T) {
+	lines := []string{"GET p1 => " + poolIn("STATE_NEVER_SEEN") + "..."}
+	play(t, lines, func(ctx context.Context, c *client.Client, _ *script) {
+		changed, err := c.NodePools("").Update(ctx, "p1", api.NodePoolPatch{Count: new(3)})
+		if !errors.Is(err, client.ErrTimeout) || !strings.Contains(err.Error(), "STATE_NEVER_SEEN") || changed.Sent {
+			t.Errorf("sent: %t, error: %v", changed.Sent, err)
+		}
+	})
+}
+
+func TestADeletedObjectIsGone(t *testing.T) {
+	deleted := poolIn("STATE_DELETED")
+	lines := []string{
+		"GET p1 => " + deleted,
+		`GET nodepools => 200 {"items":[` + strings.TrimPrefix(deleted, "200 ") + "]}",
+		"GET p1 => " + deleted,
+	}
+	play(t, lines, func(ctx context.Context, c *client.Client, _ *script) {
+		pools := c.NodePools("")
+		if _, err := pools.Get(ctx, "p1"); !api.IsNotFound(err) {
+			t.Errorf("reading it: %v", err)
+		}
+		if listed, err := pools.InCluster(ctx, ""); err != nil || len(listed) > 0 {
+			t.Errorf("listing it: %v, %v", listed, err)
+		}
+		if err := pools.Delete(ctx, "p1"); err != nil {
+			t.Errorf("deleting it: %v", err)
 		}
 	})
 }

@@ -34,8 +34,8 @@ func (e *ExistsError) Error() string {
 // ErrInDoubt is wrapped by the error of a create that may or may not have happened.
 var ErrInDoubt = errors.New("the request may have been applied, but its object was not found")
 
-// creation is one create. The API has no idempotency key, so the name takes its place:
-// it is seen to be free first, and what has it after a lost answer is then known to be ours.
+// creation is one create. The API has no idempotency key, so the name serves as one: we check that the name is free
+// before we send the request, and so an object that has it after a lost response must be ours.
 type creation[T api.Object] struct {
 	Collection[T]
 	name string
@@ -51,7 +51,7 @@ func (k Collection[T]) Create(ctx context.Context, name string, body any) (Creat
 }
 
 func (n creation[T]) run(ctx context.Context) (created Created[T], err error) {
-	ctx = withPatience(ctx)
+	ctx = withDefaultDeadline(ctx)
 	if err := n.checkFree(ctx); err != nil {
 		return created, err
 	}
@@ -61,7 +61,7 @@ func (n creation[T]) run(ctx context.Context) (created Created[T], err error) {
 	}
 	created.Details, err = n.awaitOperation(ctx, op)
 
-	object, findErr := n.find(afterwards(ctx), id)
+	object, findErr := n.find(withGracePeriod(ctx), id)
 	if object == nil {
 		if findErr == nil && errors.Is(err, errFailed) {
 			return created, err
@@ -91,41 +91,42 @@ func (n creation[T]) checkFree(ctx context.Context) error {
 	return err
 }
 
-// post sends the request until it is accepted, or found to have been. id is the object's, as far as is known.
+// post sends the request until it is accepted, or until the object turns up. id is empty if it is not known yet.
 func (n creation[T]) post(ctx context.Context) (op *api.Operation, id string, err error) {
-	// An interrupt gives the request a moment to be answered, since the answer names the object.
-	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	// After an interrupt the request still gets the grace period to finish, because its response has the new ID.
+	requestCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastLook, cancel) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(gracePeriod, cancel) })()
 
 	if err := ctx.Err(); err != nil {
 		return nil, "", err
 	}
 	for failures := 0; ; failures++ {
-		accepted, err := send[api.Accepted](lingering, n.Collection, request{method: http.MethodPost, body: n.body})
+		accepted, err := send[api.Accepted](requestCtx, n.Collection, request{method: http.MethodPost, body: n.body})
 		switch {
 		case err == nil && accepted.Operation == nil:
 			return nil, "", nil
 		case err == nil:
 			return accepted.Operation, accepted.Operation.Metadata.ID, nil
-		case refused(err) && failures == 0:
+		case wasRefused(err) && failures == 0:
 			return nil, "", err
 		}
-		// The pause comes first, so that a request that is still on its way has landed by the time we look.
-		pauseErr := pause(ctx, backoff(failures+2))
-		object, findErr := n.find(afterwards(ctx), "")
+		// Sleep first, so that a request that is still on its way has arrived by the time we look for its object.
+		sleepErr := sleep(ctx, backoff(failures+2))
+		object, findErr := n.find(withGracePeriod(ctx), "")
 		switch {
 		case object != nil:
 			return nil, (*object).Identity().ID, nil
-		case findErr == nil && refused(err):
+		case findErr == nil && wasRefused(err):
 			return nil, "", err
-		case findErr != nil || pauseErr != nil || ctx.Err() != nil:
-			return nil, "", fmt.Errorf("%w: %w", ErrInDoubt, errors.Join(err, pauseErr, findErr))
+		case findErr != nil || sleepErr != nil || ctx.Err() != nil:
+			return nil, "", fmt.Errorf("%w: %w", ErrInDoubt, errors.Join(err, sleepErr, findErr))
 		}
 	}
 }
 
-// find returns the object that has the name, or nil. It tries the ID first, which is only assumed to be the object's.
+// find returns the object that has the name, or nil. It tries the ID from the operation first. The API does not
+// promise that this is the object's ID, so it falls back to the list.
 func (n creation[T]) find(ctx context.Context, id string) (*T, error) {
 	ours := func(o T) bool { return o.Identity().Name == n.name && n.inScope(o) }
 	if id != "" {
@@ -133,7 +134,7 @@ func (n creation[T]) find(ctx context.Context, id string) (*T, error) {
 		if err == nil && ours(object) {
 			return &object, nil
 		}
-		if err != nil && !refused(err) {
+		if err != nil && !wasRefused(err) {
 			return nil, err
 		}
 	}

@@ -15,103 +15,112 @@ const (
 	DefaultTimeout = 60 * time.Minute
 	// readTimeout is for a call that was given no timeout.
 	readTimeout = 30 * time.Second
-	// lastLook is the time to find out what became of a write, after an interrupt or a timeout.
-	lastLook = 5 * time.Second
+	// gracePeriod is the time allowed, after an interrupt or a timeout, to find out what became of a write.
+	gracePeriod = 5 * time.Second
 
-	firstPause   = 250 * time.Millisecond
-	longestPause = 5 * time.Second
+	minBackoff = 250 * time.Millisecond
+	maxBackoff = 5 * time.Second
 )
 
 // ErrTimeout is wrapped by the error of a wait that ran out of time.
 var ErrTimeout = errors.New("timed out")
 
-// patience is one caller's timeout. It counts real time against a real API, and against a simulator
-// only the time that this caller skipped, so one resource's wait never uses up another's.
-type patience struct {
-	timeout, spent time.Duration
-	// simulated says whether the latest answer came from a simulator, and seen what its clock said.
-	simulated bool
-	seen      time.Time
+// deadline is one caller's timeout, and how much of it is used. A context's own deadline would not do, because a
+// simulator's time is not real. Against a simulator only the time that this caller skipped counts, so one resource's
+// wait never times out another.
+type deadline struct {
+	timeout, elapsed time.Duration
+	// simulated says whether the latest response came from a simulator, and simulatorTime what its clock said.
+	simulated     bool
+	simulatorTime time.Time
 }
 
-type patienceKey struct{}
+type deadlineKey struct{}
 
-// WithTimeout bounds all waiting and retrying under the context. The context is for one goroutine.
+// WithTimeout bounds all waiting and retrying under the context, in place of any earlier timeout.
+// The context is for one goroutine.
 func WithTimeout(ctx context.Context, timeout time.Duration) context.Context {
-	return context.WithValue(ctx, patienceKey{}, &patience{timeout: timeout})
+	return context.WithValue(ctx, deadlineKey{}, &deadline{timeout: timeout})
 }
 
-func withPatience(ctx context.Context) context.Context {
-	if ctx.Value(patienceKey{}) == nil {
+// withDefaultDeadline gives a context that has no timeout the short one of a read.
+func withDefaultDeadline(ctx context.Context) context.Context {
+	if ctx.Value(deadlineKey{}) == nil {
 		return WithTimeout(ctx, readTimeout)
 	}
 	return ctx
 }
 
-// afterwards is a context for looking at what a write did, even when ctx is over.
-func afterwards(ctx context.Context) context.Context {
-	if ctx.Err() == nil && patienceOf(ctx).left() > lastLook {
+// withGracePeriod returns a context for reading what a write did, even if ctx is cancelled or out of time.
+func withGracePeriod(ctx context.Context) context.Context {
+	if ctx.Err() == nil && deadlineOf(ctx).remaining() > gracePeriod {
 		return ctx
 	}
-	return WithTimeout(context.WithoutCancel(ctx), lastLook)
+	return WithTimeout(context.WithoutCancel(ctx), gracePeriod)
 }
 
-func patienceOf(ctx context.Context) *patience { return ctx.Value(patienceKey{}).(*patience) }
+func deadlineOf(ctx context.Context) *deadline { return ctx.Value(deadlineKey{}).(*deadline) }
 
-func (p *patience) left() time.Duration { return p.timeout - p.spent }
+func (d *deadline) remaining() time.Duration { return d.timeout - d.elapsed }
 
-func (p *patience) check() error {
-	if p.left() <= 0 {
-		return fmt.Errorf("%w after %s", ErrTimeout, api.FormatDuration(p.timeout))
+// err is nil while there is time left.
+func (d *deadline) err() error {
+	if d.remaining() <= 0 {
+		return fmt.Errorf("%w after %s", ErrTimeout, api.FormatDuration(d.timeout))
 	}
 	return nil
 }
 
-func backoff(failures int) time.Duration { return min(firstPause<<min(failures, 8), longestPause) }
+func backoff(failures int) time.Duration { return min(minBackoff<<min(failures, 8), maxBackoff) }
 
-// pause holds back before a retry. Against a simulator it is only charged: no clock moves for it.
-func pause(ctx context.Context, d time.Duration) error {
-	p := patienceOf(ctx)
-	if err := p.check(); err != nil {
+// sleep waits before a retry. Against a simulator the time counts towards the timeout, but nothing really waits and
+// the simulator's clock does not move.
+func sleep(ctx context.Context, duration time.Duration) error {
+	d := deadlineOf(ctx)
+	if err := d.err(); err != nil {
 		return err
 	}
-	short := d > p.left()
-	d = min(d, p.left())
-	p.spent += d
-	if !p.simulated {
+	cutShort := duration > d.remaining()
+	duration = min(duration, d.remaining())
+	d.elapsed += duration
+	if !d.simulated {
 		select {
 		case <-ctx.Done():
-		case <-time.After(d):
+		case <-time.After(duration):
 		}
 	}
-	if short && ctx.Err() == nil {
-		return p.check()
+	if cutShort && ctx.Err() == nil {
+		return d.err()
 	}
 	return ctx.Err()
 }
 
-// wait lets time pass for something to change, at most limit. On a real clock that is one more
-// pause of a series; a simulator's clock skips to its next event.
+// wait lets at most limit pass between two polls. Against a real API it sleeps, for longer in each round.
+// A simulator is asked to move its clock to its next event.
 func (c *Client) wait(ctx context.Context, round int, limit time.Duration) error {
-	p := patienceOf(ctx)
-	if err := p.check(); err != nil {
+	d := deadlineOf(ctx)
+	if err := d.err(); err != nil {
 		return err
 	}
 	if c.Progress != nil {
-		defer func() { c.Progress(p.spent) }()
+		defer func() { c.Progress(d.elapsed) }()
 	}
-	limit = min(limit, p.left())
-	if !p.simulated {
-		return pause(ctx, min(backoff(round), limit))
+	limit = min(limit, d.remaining())
+	if !d.simulated {
+		return sleep(ctx, min(backoff(round), limit))
 	}
-	req := api.WaitRequest{Since: p.seen, Seconds: int64((limit + time.Second - 1) / time.Second)}
-	waited, err := do[api.WaitResult](ctx, c, request{method: http.MethodPost, path: controlsPath + "wait", body: req, repeatable: true})
-	p.spent += time.Duration(waited.Seconds) * time.Second
+	result, err := do[api.WaitResult](ctx, c, request{
+		method:     http.MethodPost,
+		path:       controlsPath + "wait",
+		body:       api.WaitRequest{Since: d.simulatorTime, Seconds: int64((limit + time.Second - 1) / time.Second)},
+		repeatable: true,
+	})
+	d.elapsed += time.Duration(result.Seconds) * time.Second
 	return err
 }
 
-// until is the one waiter: it calls done, which reads something, until that says so or time is up.
-func (c *Client) until(ctx context.Context, done func() (bool, error)) error {
+// poll calls done until it returns true or an error, or time is up. All waiting for a change goes through it.
+func (c *Client) poll(ctx context.Context, done func() (bool, error)) error {
 	for round := 0; ; round++ {
 		if ok, err := done(); ok || err != nil {
 			return err

@@ -122,23 +122,31 @@ func defaultPoolVersion(cluster api.Version) api.Version {
 	return complete(cluster)
 }
 
-// Versions lists the versions on offer.
+// Versions lists the versions on offer, oldest first as Crusoe does.
 func Versions() api.Versions {
-	info := func(v api.Version, i int) api.VersionInfo {
-		info := api.VersionInfo{SupportedFeatures: []string{}, Tags: []string{}, Details: api.VersionDetails{
-			MajorMinorVersion: fmt.Sprintf("%d.%d", v.Major, v.Minor), PatchVersion: strconv.Itoa(v.Patch), BuildVersion: strconv.Itoa(v.Build),
-		}}
-		if i == 0 {
-			info.Tags = []string{"latest"}
-		}
-		return info
-	}
 	var list api.Versions
-	for i, v := range clusterVersions {
-		list.Clusters = append(list.Clusters, api.ClusterVersion{Name: v.String(), VersionInfo: info(v, i)})
+	for i, v := range slices.Backward(clusterVersions) {
+		list.Clusters = append(list.Clusters, api.ClusterVersion{Name: v.String(), VersionInfo: versionInfo(clusterVersions, i)})
 	}
-	for i, v := range poolVersions {
-		list.NodePools = append(list.NodePools, api.NodePoolVersion{Name: v.String(), VersionInfo: info(v, i)})
+	for i, v := range slices.Backward(poolVersions) {
+		list.NodePools = append(list.NodePools, api.NodePoolVersion{Name: v.String(), VersionInfo: versionInfo(poolVersions, i)})
 	}
 	return list
+}
+
+// versionInfo describes one version of a list that is newest first. The newest of each minor is the stable one.
+func versionInfo(versions []api.Version, i int) api.VersionInfo {
+	v := versions[i]
+	info := api.VersionInfo{SupportedFeatures: []string{}, Tags: []string{}, Details: api.VersionDetails{
+		MajorMinorVersion: fmt.Sprintf("%d.%d", v.Major, v.Minor),
+		PatchVersion:      strconv.Itoa(v.Patch),
+		BuildVersion:      strconv.Itoa(v.Build),
+	}}
+	if i == 0 {
+		info.Tags = append(info.Tags, "latest")
+	}
+	if i == 0 || versions[i-1].Minor != v.Minor {
+		info.Tags = append(info.Tags, "stable")
+	}
+	return info
 }

@@ -12,7 +12,7 @@ import (
 const maxSettle = 30 * 24 * time.Hour
 
 // stepOrder ranks what is due at one instant: pods react to nodes, so they go last.
-var stepOrder = []string{kindCluster, kindPool, kindKubernetes}
+var stepOrder = []string{kindVPC, kindCluster, kindPool, kindKubernetes}
 
 // timer is the next time that a cluster, a pool or a cluster's Kubernetes needs a step.
 // Each has at most one, and none while it is at rest, so idle time costs nothing.
@@ -55,6 +55,8 @@ func (w *World) runDue() {
 			w.cloudSteps++
 		}
 		switch next.Kind {
+		case kindVPC:
+			w.stepVPC(next.ID)
 		case kindCluster:
 			w.stepCluster(must[cluster](w, kindCluster, next.ID))
 		case kindPool:

@@ -18,13 +18,15 @@ func defineFault(name, description string) FaultKind {
 
 // A new fault is a line here, and a call of TriggerFault where it bites.
 var (
-	joinFailure           = defineFault("join_failure", "A new VM never joins, and is deleted after 20 minutes.")
-	deleteFailure         = defineFault("delete_failure", "Deleting a pool fails, and leaves it in STATE_DELETING.")
-	operationFailure      = defineFault("operation_failure", "An operation on a pool or cluster fails. A create still leaves the object; an update is not applied.")
-	operationHang         = defineFault("operation_hang", "An operation on a pool or cluster does not end until the fault is removed or, if the fault is counted, for 90 minutes.")
-	APIError              = defineFault("api_error", "A request gets 503 and is not applied.")
-	RateLimit             = defineFault("rate_limit", "A request gets 429 and is not applied.")
-	LostResponse          = defineFault("lost_response", "A write is applied, and its answer is lost.")
+	joinFailure      = defineFault("join_failure", "A new VM never joins, and is deleted after 20 minutes.")
+	deleteFailure    = defineFault("delete_failure", "Deleting a pool fails, and leaves it in STATE_DELETING.")
+	operationFailure = defineFault("operation_failure", "An operation on a pool or cluster fails. A create still leaves the object; an update is not applied.")
+	operationHang    = defineFault("operation_hang", "An operation on a pool or cluster does not end until the fault is removed or, if the fault is counted, for 90 minutes.")
+	APIError         = defineFault("api_error", "A request gets 503 and is not applied.")
+	RateLimit        = defineFault("rate_limit", "A request gets 429 and is not applied.")
+	LostResponse     = defineFault("lost_response", "A write is applied, and its answer is lost.")
+	rotationGated    = defineFault("rotation_gated",
+		"Rotating a CMK v1 pool gets 403, as it does in an account that lacks the feature.")
 	gpuLeak               = defineFault("gpu_leak", "When several GPU pods of a node end at once, the kubelet keeps the GPUs of all but the first.")
 	templateWithoutLabels = defineFault("template_without_labels", "The autoscaler's picture of a pool with no nodes lacks the pool's labels. Cannot be counted.")
 )

@@ -47,17 +47,19 @@ func (w *World) DeleteFirewallRule(project, id string) (api.Accepted, error) {
 	return instantOperation(w, project, FirewallRules, id, verbDelete, r)
 }
 
-func merge(held, sent api.FirewallMatch) api.FirewallMatch {
+// merge applies a patch to a stored match, in the spelling that Crusoe's API stores.
+func merge(stored, sent api.FirewallMatch) api.FirewallMatch {
+	sent = sent.Normalize()
 	return api.FirewallMatch{
-		Protocols: orKeep(sent.Protocols, held.Protocols),
-		Sources:   orKeep(sent.Sources, held.Sources), SourcePorts: orKeep(sent.SourcePorts, held.SourcePorts),
-		Destinations: orKeep(sent.Destinations, held.Destinations), DestinationPorts: orKeep(sent.DestinationPorts, held.DestinationPorts),
+		Protocols: orKeep(sent.Protocols, stored.Protocols),
+		Sources:   orKeep(sent.Sources, stored.Sources), SourcePorts: orKeep(sent.SourcePorts, stored.SourcePorts),
+		Destinations: orKeep(sent.Destinations, stored.Destinations), DestinationPorts: orKeep(sent.DestinationPorts, stored.DestinationPorts),
 	}
 }
 
-func orKeep[T any](sent, held []T) []T {
+func orKeep[T any](sent, stored []T) []T {
 	if sent == nil {
-		return held
+		return stored
 	}
 	return sent
 }

@@ -45,6 +45,9 @@ type pool struct {
 	// JoinFailed is when a VM first missed the join limit. It is cleared once no VM is left to join.
 	JoinFailed time.Time `json:"join_failed,omitzero"`
 
+	// RotationKeep is the Keep of a rotation that failed, which holds for its retries too.
+	RotationKeep int `json:"rotation_keep,omitempty"`
+
 	Task *poolTask `json:"task,omitempty"`
 	// Deleting stays set when a delete fails.
 	Deleting bool `json:"deleting,omitempty"`
@@ -81,6 +84,8 @@ type poolTask struct {
 	// UpToVM is the last VM that the task waits for. Retries come after it.
 	UpToVM  int    `json:"up_to_vm"`
 	Warning string `json:"warning,omitempty"`
+	// BrokenBudgets names the disruption budgets that the task's drains overrode at their limit.
+	BrokenBudgets []string `json:"broken_budgets,omitempty"`
 	// Batch is how many nodes a rotation replaces at a time, and Keep how many must have joined before each batch.
 	Batch int `json:"batch,omitempty"`
 	Keep  int `json:"keep,omitempty"`

@@ -176,7 +176,9 @@ func checkScaling(p *pool, patch api.NodePoolPatch, count int) error {
 func (w *World) applyPatch(p *pool, patch api.NodePoolPatch) {
 	before := p.Template
 	t := &p.Template
-	t.Version = cmp.Or(patch.Version, t.Version)
+	if version, err := api.ParsePoolVersion(patch.Version); err == nil {
+		t.Version = version.String() // without any tail
+	}
 	t.EphemeralStorage = *cmp.Or(patch.EphemeralStorage, &t.EphemeralStorage)
 	if key := patch.SSHPublicKey; key != nil && (*key != "" || p.v2()) {
 		t.SSHKey = *key

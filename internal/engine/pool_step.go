@@ -91,7 +91,9 @@ func (w *World) grow(p *pool) {
 func (p *pool) waitsForVMs() bool {
 	t := p.Task
 	return slices.ContainsFunc(p.VMs, func(v *vm) bool {
-		return v.Drain != nil || v.joining() && t.AfterVM < v.Number && v.Number <= t.UpToVM
+		// A rotation also waits for the VMs that were joining when it began.
+		awaited := (t.AfterVM < v.Number || t.Verb == verbRotate) && v.Number <= t.UpToVM
+		return v.Drain != nil || v.joining() && awaited
 	})
 }
 
@@ -103,6 +105,10 @@ func (w *World) endPoolTask(p *pool) {
 	if p.hasShortfall() && !p.Deleting {
 		issue := p.issues()[0]
 		result.Details.Error = string(issue.Code) + ": " + issue.Message
+	}
+	result.Details.BrokenBudgets = t.BrokenBudgets
+	if t.Failure != "" && len(t.BrokenBudgets) > 0 { // the result of a failure has no details
+		t.Failure += "; " + api.BudgetWarning(t.BrokenBudgets)
 	}
 	endOperation(w, t.OperationID, t.Failure, result)
 	if t.Failure != "" {

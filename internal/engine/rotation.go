@@ -6,17 +6,6 @@ import (
 	"terraform-provider-crusoe/internal/api"
 )
 
-// batchSize is how many nodes a rotation replaces at a time. Rounding a percentage up is ours.
-func batchSize(req api.Rotation, count int) (int, error) {
-	switch {
-	case req.Strategy == api.RotateByCount && req.Count >= 1 && req.Count <= api.MaxBatch:
-		return req.Count, nil
-	case req.Strategy == api.RotateByPercentage && req.Percentage >= 1 && req.Percentage <= 100:
-		return min(max((count*req.Percentage+99)/100, 1), api.MaxBatch), nil
-	}
-	return 0, api.Invalid("a rotation needs the strategy %q with a count of 1 to %d, or %q with a percentage of 1 to 100", api.RotateByCount, api.MaxBatch, api.RotateByPercentage)
-}
-
 // RotatePool starts to replace a CMK v1 pool's outdated nodes.
 func (w *World) RotatePool(project, id string, req api.Rotation) (api.Accepted, error) {
 	p, err := w.idlePool(project, id, "rotated")
@@ -26,29 +15,35 @@ func (w *World) RotatePool(project, id string, req api.Rotation) (api.Accepted, 
 	if p.v2() {
 		return api.Accepted{}, api.Invalid("CMK v2 pools have no rolling update, so %q cannot rotate; drain each node and delete its VM", p.Name)
 	}
-	batch, err := batchSize(req, p.Count)
+	batch, err := req.BatchSize(p.Count)
 	if err != nil {
 		return api.Accepted{}, err
 	}
+	if w.TriggerFault(rotationGated, p.ID) {
+		return api.Accepted{}, api.Forbidden("this account may not rotate node pools (fault %s)", rotationGated)
+	}
 	t := w.startPoolTask(p, verbRotate, 0)
-	t.Batch, t.Keep = batch, min(p.Count, p.count((*vm).inService))
+	t.Batch, t.Keep = batch, min(p.Count, max(p.count((*vm).active), p.RotationKeep))
 	w.logPool(p, "PoolRotating", "asked to replace %s, %d at a time", api.Plural(len(p.outdated()), "outdated node"), batch)
 	return w.accepted(t.OperationID)
 }
 
-// rotate starts the next batch once the last one has been replaced. If it could not be,
-// the rotation fails rather than take more nodes away; that is ours.
+// rotate starts the next batch once the last one has been replaced. If a batch does not come back, the rotation
+// fails rather than take more nodes away, and so does every retry until it has come back. That is our choice.
 func (w *World) rotate(p *pool) {
-	for t := p.Task; t != nil && t.Batch > 0 && t.Failure == "" && !p.waitsForVMs(); {
+	for t := p.Task; t != nil && t.Verb == verbRotate && t.Failure == "" && !p.waitsForVMs(); {
 		outdated := p.outdated()
-		if len(outdated) == 0 {
-			return
-		}
-		if serving := p.count((*vm).inService); serving < t.Keep {
-			t.Failure = fmt.Sprintf("the rotation stopped with %s left, because only %d of %d nodes have joined", api.Plural(len(outdated), "outdated node"), serving, t.Keep)
+		if joined := p.count((*vm).inService); joined < t.Keep {
+			p.RotationKeep = t.Keep
+			t.Failure = fmt.Sprintf("the rotation stopped with %s left, because only %d of %d nodes have joined",
+				api.Plural(len(outdated), "outdated node"), joined, t.Keep)
 			if p.hasShortfall() {
 				t.Failure += ": " + p.issues()[0].Message
 			}
+			return
+		}
+		p.RotationKeep = 0
+		if len(outdated) == 0 || t.Batch == 0 {
 			return
 		}
 		for _, v := range outdated[:min(t.Batch, len(outdated))] {

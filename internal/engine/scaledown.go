@@ -71,6 +71,9 @@ func (w *World) finishDrains(p *pool) {
 			w.logVM(p, v, "VMDeleted", "drained and deleted for "+v.Drain.Why)
 		case w.reached(v.Drain.Deadline):
 			w.logVM(p, v, "DrainTimeout", "deleted with "+api.Plural(left, "pod")+" left after "+api.FormatDuration(drainLimit)+blockers)
+			if k != nil && p.Task != nil {
+				p.Task.noteBrokenBudgets(k.drain(v).BlockedBy)
+			}
 		default:
 			continue
 		}
@@ -80,4 +83,8 @@ func (w *World) finishDrains(p *pool) {
 		w.deletePods(p, finished, "its node was removed")
 		w.removeVMs(p, finished...)
 	}
+}
+
+func (t *poolTask) noteBrokenBudgets(budgets []string) {
+	t.BrokenBudgets = slices.Compact(slices.Sorted(slices.Values(append(t.BrokenBudgets, budgets...))))
 }

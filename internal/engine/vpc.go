@@ -14,6 +14,8 @@ type vpc struct {
 	Subnets    []*api.Subnet       `json:"subnets,omitempty"`
 	Rules      []*api.FirewallRule `json:"rules,omitempty"`
 	Partitions []*api.Partition    `json:"partitions,omitempty"`
+	// NATChanges is sorted by time.
+	NATChanges []natChange `json:"nat_changes,omitempty"`
 }
 
 func (w *World) vpc(project string) *vpc { return findOr(w, kindVPC, project, vpc{}) }
@@ -57,13 +59,14 @@ func (w *World) checkUnused(what string, ref api.Ref) error {
 
 // checkSubnet refuses a subnet of another location. An ID with no record stands in for any subnet.
 func (w *World) checkSubnet(project, id, location string) error {
-	if s, err := ByID("subnet", w.Subnets(project), id); err == nil && s.Location != location {
-		return fmt.Errorf("subnet %q is in %s, and the cluster is in %s", s.Name, s.Location, location)
+	if s, err := ByID("subnet", w.Subnets(project), id); err == nil {
+		return s.CheckLocation(location)
 	}
 	return nil
 }
 
-// networkOrStandIn finds the network that a new subnet or rule names. It returns nil for a foreign ID, which stands in for any network.
+// networkOrStandIn finds the network that a new subnet or rule names.
+// It returns nil for a foreign ID, which stands in for any network.
 func (w *World) networkOrStandIn(project, id string) (*api.Network, error) {
 	n, err := ByID("network", w.Networks(project), id)
 	if api.IsForeignID(err) && isUUID(id) {
@@ -121,7 +124,7 @@ func (w *World) DeleteNetwork(project, id string) (api.Accepted, error) {
 func (w *World) CreateSubnet(project string, req api.SubnetPost) (api.SubnetCreated, error) {
 	v := w.vpc(project)
 	n, err := w.networkOrStandIn(project, req.NetworkID)
-	if err := cmp.Or(err, checkFreeName("subnet", v.Subnets, "", req.Name), invalid(checkRange(req, n, v.Subnets))); err != nil {
+	if err := cmp.Or(err, checkFreeName("subnet", v.Subnets, "", req.Name), invalid(checkSubnetPost(req, n, v.Subnets))); err != nil {
 		return api.SubnetCreated{}, err
 	}
 	s := api.Subnet{Ref: api.Ref{ID: w.issueID("subnet", project, req.Name), Name: req.Name}, CIDR: req.CIDR, Location: req.Location, NetworkID: req.NetworkID}
@@ -133,33 +136,15 @@ func (w *World) CreateSubnet(project string, req api.SubnetPost) (api.SubnetCrea
 	return api.SubnetCreated{Subnet: s}, nil
 }
 
-func checkRange(req api.SubnetPost, n *api.Network, others []*api.Subnet) error {
-	inner, err := api.ParseCIDR(req.CIDR)
-	if err != nil {
-		return err
-	}
+func checkSubnetPost(req api.SubnetPost, network *api.Network, subnets []*api.Subnet) error {
 	if req.Location == "" {
 		return fmt.Errorf("a subnet needs a location, such as %s", standInLocation)
 	}
-	if n != nil {
-		if outer, _ := api.ParseCIDR(n.CIDR); !outer.Contains(inner.Addr()) || inner.Bits() < outer.Bits() {
-			return fmt.Errorf("subnet range %s is not inside %s, the range of network %q", req.CIDR, n.CIDR, n.Name)
-		}
+	var others []api.Subnet
+	for _, s := range subnets {
+		others = append(others, *s)
 	}
-	for _, s := range others {
-		if other, _ := api.ParseCIDR(s.CIDR); s.NetworkID == req.NetworkID && other.Overlaps(inner) {
-			return fmt.Errorf("subnet range %s overlaps %s, the range of subnet %q", req.CIDR, s.CIDR, s.Name)
-		}
-	}
-	return nil
-}
-
-func setNAT(s *api.Subnet, enabled bool) {
-	s.NATGateways = []api.NATGateway{}
-	if enabled {
-		// The address is from the range that RFC 5737 keeps for documentation.
-		s.NATGateways = []api.NATGateway{{ID: deriveID("nat", s.ID), Address: "192.0.2.1", AddressID: deriveID("nat address", s.ID)}}
-	}
+	return req.CheckRange(network, others)
 }
 
 // UpdateSubnet renames a subnet, and turns its NAT gateway on or off.
@@ -171,7 +156,7 @@ func (w *World) UpdateSubnet(project, id string, patch api.SubnetPatch) (api.Acc
 	}
 	s.Name = patch.Name
 	if patch.NATAction != "" {
-		setNAT(s, patch.NATAction == api.NATEnable)
+		w.startNATChange(project, id, patch.NATAction == api.NATEnable)
 	}
 	return instantOperation(w, project, Subnets, id, verbUpdate, s)
 }

@@ -42,7 +42,7 @@ type subnetResource struct {
 
 func newSubnetResource() resource.Resource {
 	return &subnetResource{managed[subnetModel, api.Subnet, *subnetModel]{
-		resourceBase: resourceBase{name: "vpc_subnet", schema: subnetSchema}, collection: (*client.Client).Subnets,
+		resourceBase: resourceBase{name: "vpc_subnet", schema: subnetSchema}, collection: func(c *client.Client, p string) client.Collection[api.Subnet] { return c.Subnets(p).Collection },
 		create: func(ctx context.Context, w write, m *subnetModel) (client.Created[api.Subnet], error) {
 			return w.Subnets(w.project).Create(ctx, m.Name.ValueString(), api.SubnetPost{
 				Name: m.Name.ValueString(), CIDR: m.CIDR.ValueString(), Location: m.Location.ValueString(), NetworkID: m.Network.ValueString(), NATGateway: m.NATEnabled.ValueBool(),
@@ -53,8 +53,7 @@ func newSubnetResource() resource.Resource {
 			if nat != prior.NATEnabled.ValueBool() {
 				patch.NATAction = map[bool]string{true: api.NATEnable, false: api.NATDisable}[nat]
 			}
-			applied := func(s api.Subnet) bool { return s.Name == patch.Name && nat == (len(s.NATGateways) > 0) }
-			return patched(w.Subnets(w.project).Update(ctx, m.ID.ValueString(), patch, applied))
+			return patched(w.Subnets(w.project).Update(ctx, m.ID.ValueString(), patch))
 		},
 	}}
 }

@@ -20,6 +20,7 @@ func (s *Simulator) routeControls() {
 	route := func(method, path string, mode access, fn endpoint) { s.route(method, controlsPath+path, mode, fn) }
 
 	route(http.MethodGet, "status", reads, func(c call) (any, error) { return c.Status(c.query("cluster")) })
+	route(http.MethodGet, "clusters/{id}", reads, func(c call) (any, error) { return c.AnyCluster(c.id()) })
 	route(http.MethodGet, "events", reads, timeline)
 	route(http.MethodPost, "events", writes, with(func(c call, req api.EventRequest) (api.EventResult, error) { return c.TriggerEvent(req) }))
 	route(http.MethodPost, "wait", writes, with(func(c call, req api.WaitRequest) (api.WaitResult, error) { return c.Wait(req) }))

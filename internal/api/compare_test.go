@@ -1,0 +1,58 @@
+package api_test
+
+import (
+	"strings"
+	"testing"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+func TestSameSSHKey(t *testing.T) {
+	const key = "ssh-ed25519 AAAA me@laptop"
+	for other, want := range map[string]bool{
+		"\ufeff ssh-ed25519 AAAA me@laptop\r\n": true,
+		"ssh-ed25519 AAAA":                      true,
+		"ssh-ed25519\tAAAA another comment":     true,
+		"ssh-ed25519 AAAB me@laptop":            false,
+		"ssh-rsa AAAA me@laptop":                false,
+		"no-pty " + key:                         false,
+		key + "\nssh-ed25519 BBBB":              false,
+		"":                                      false,
+	} {
+		if got := api.SameSSHKey(key, other); got != want {
+			t.Errorf("%q: got %t", other, got)
+		}
+	}
+}
+
+func TestSameVersion(t *testing.T) {
+	for other, want := range map[string]bool{
+		"1.35":                                true,
+		"1.35.5":                              true,
+		"1.35.5-cmk.33-amdmi35x":              true,
+		"1.35.5-cmk.33-https://example.com/a": true,
+		"1.35.5-cmk.3":                        false,
+		"1.35.5-cmk.331":                      false,
+		"1.34":                                false,
+		"":                                    false,
+	} {
+		if got := api.SameVersion("1.35.5-cmk.33", other); got != want {
+			t.Errorf("%q: got %t", other, got)
+		}
+	}
+}
+
+func TestOnlyLabelsThatAKubeletMayNotSetAreWarnedOf(t *testing.T) {
+	for key, want := range map[string]bool{
+		"node-role.kubernetes.io/gpu": true,
+		"kubernetes.io/hostname":      true,
+		"a.k8s.io/b":                  true,
+		"node.kubernetes.io/pool":     false,
+		"notkubernetes.io/a":          false,
+		"kubernetes.io":               false,
+	} {
+		if got := strings.Contains(api.LabelWarning(map[string]string{key: ""}), key); got != want {
+			t.Errorf("%s: got %t", key, got)
+		}
+	}
+}
