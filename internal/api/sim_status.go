@@ -73,14 +73,5 @@ type Due struct {
 	Endless bool `json:"endless,omitempty"`
 }
 
-// Event is one line of the timeline.
-type Event struct {
-	At        time.Time `json:"at"`
-	ClusterID string    `json:"cluster_id,omitempty"`
-	Subject   string    `json:"subject"`
-	Reason    string    `json:"reason"`
-	Message   string    `json:"message"`
-}
-
 // Timestamp spells a time as the API does.
 func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

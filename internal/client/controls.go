@@ -42,7 +42,12 @@ func (s Controls) Status(ctx context.Context, cluster string) (api.Status, error
 
 // Events reads the timeline of one cluster, or with "" all of it.
 func (s Controls) Events(ctx context.Context, cluster string) ([]api.Event, error) {
-	return listAll[api.Event](ctx, s.client, controlsPath+"events", clusterQuery(cluster))
+	return s.FindEvents(ctx, api.EventFilter{Cluster: cluster})
+}
+
+// FindEvents reads the part of the timeline that a filter picks.
+func (s Controls) FindEvents(ctx context.Context, filter api.EventFilter) ([]api.Event, error) {
+	return listAll[api.Event](ctx, s.client, controlsPath+"events", filter.Query())
 }
 
 // TriggerEvent makes an event happen.

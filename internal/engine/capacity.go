@@ -145,7 +145,7 @@ func (w *World) SetLimit(limit api.Limit) error {
 		return api.Invalid("%s must be 0 or more nodes, not %d", k.Kind, limit.Nodes)
 	}
 	w.ledger().Limits.set(k, limit.Nodes)
-	w.log("", k.Type, "LimitSet", fmt.Sprintf("%s is %s in %s", k.Kind, api.Plural(limit.Nodes, "VM"), k.Where()))
+	w.logControl(api.EventLimitSet, k.Type, fmt.Sprintf("%s is %s in %s", k.Kind, api.Plural(limit.Nodes, "VM"), k.Where()))
 	w.wakeWaiting(k.Type)
 	return nil
 }
@@ -155,7 +155,7 @@ func (w *World) ClearLimit(k api.LimitKey) error {
 	k, err := resolveLimit(k)
 	if _, ok := w.ledger().Limits.get(k); ok {
 		w.ledger().Limits.clear(k)
-		w.log("", k.Type, "LimitCleared", fmt.Sprintf("%s is no longer set in %s", k.Kind, k.Where()))
+		w.logControl(api.EventLimitCleared, k.Type, fmt.Sprintf("%s is no longer set in %s", k.Kind, k.Where()))
 		w.wakeWaiting(k.Type)
 	}
 	return err

@@ -49,6 +49,7 @@ func (w *World) wake(kind, id string) { w.setTimer(kind, id, api.Due{At: w.Now()
 // itself, and wakes another object only after changing something that concerns it.
 func (w *World) runDue() {
 	for a := w.timers(); len(*a) > 0 && w.reached((*a)[0].At); {
+		w.checkpoint()
 		next := (*a)[0]
 		*a = (*a)[1:]
 		if next.Kind != kindKubernetes {

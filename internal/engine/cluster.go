@@ -109,6 +109,9 @@ func (w *World) clusterNamed(target string) (*cluster, error) {
 	if c := find[cluster](w, kindCluster, strings.ToLower(target)); c != nil {
 		return c, nil
 	}
+	if isSimulatorID(target) {
+		return nil, missing("cluster", target)
+	}
 	return api.Pick("cluster", target, w.clusters())
 }
 
@@ -157,7 +160,7 @@ func (w *World) CreateCluster(project string, req api.ClusterPost) (api.Accepted
 	}
 	c.ID = w.issueID(kindCluster, project, c.Name)
 	insert(w, kindCluster, c.ID, c)
-	w.log(c.ID, c.Name, "ClusterCreating", fmt.Sprintf("asked for a CMK v%d cluster in %s", c.Generation, c.Spec.Location))
+	w.logCluster(c, api.EventClusterCreating, fmt.Sprintf("asked for a CMK v%d cluster in %s", c.Generation, c.Spec.Location))
 	return w.startClusterTask(c, verbCreate, clusterCreateTime)
 }
 
@@ -202,7 +205,7 @@ func (w *World) clusterOrStandIn(project, id string) (*cluster, error) {
 	})
 	c.ID, c.StandIn = id, true
 	insert(w, kindCluster, id, c)
-	w.log(id, c.Name, "StandInCreated", "the simulator did not issue this cluster ID, so an empty cluster stands in for it")
+	w.logCluster(c, api.EventStandInCreated, "the simulator did not issue this cluster ID, so an empty cluster stands in for it")
 	return c, nil
 }
 
@@ -278,11 +281,11 @@ func (w *World) stepCluster(c *cluster) {
 	endOperation(w, t.OperationID, t.Failure, c.toAPI())
 	switch {
 	case t.Failure != "":
-		w.log(c.ID, c.Name, "OperationFailed", t.Failure)
+		w.logCluster(c, api.EventOperationFailed, t.Failure)
 	case t.Verb == verbDelete:
 		w.removeCluster(c)
 	default:
-		w.log(c.ID, c.Name, "ClusterRunning", "its "+strings.ToLower(string(t.Verb))+" has finished")
+		w.logCluster(c, api.EventClusterRunning, "its "+strings.ToLower(string(t.Verb))+" has finished")
 	}
 }
 
@@ -291,5 +294,6 @@ func (w *World) removeCluster(c *cluster) {
 		w.remove(kind, c.ID)
 		w.setTimer(kind, c.ID, api.Due{})
 	}
-	w.log(c.ID, c.Name, "ClusterDeleted", "the cluster is gone")
+	w.retireID(c.ID)
+	w.logCluster(c, api.EventClusterDeleted, "the cluster is gone")
 }

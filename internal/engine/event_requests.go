@@ -37,13 +37,13 @@ var eventKinds = []eventKind{
 	{name: "start_vm", description: "A stopped VM is started.", onNode: (*World).startVM, prefers: func(v *vm) bool { return v.Stopped }},
 	{name: "node_not_ready", description: "A node stops reporting.", needs: isUp, onNode: func(w *World, p *pool, v *vm) error {
 		v.Node.SetReady(false, w.Now())
-		w.logVM(p, v, "NodeNotReady", "the node has stopped reporting")
+		w.logVM(p, v, api.EventNodeNotReady, "the node has stopped reporting")
 		return nil
 	}},
 	{name: "node_ready", description: "A node reports again, and any hardware fault is over.", needs: isUp, prefers: (*vm).notReady, onNode: func(w *World, p *pool, v *vm) error {
 		v.Broken = nil
 		v.Node.SetReady(true, w.Now())
-		w.logVM(p, v, "NodeReady", "the node reports again")
+		w.logVM(p, v, api.EventNodeReady, "the node reports again")
 		return nil
 	}},
 	{name: "hardware_fault", description: "A node turns NotReady for a reason that remediation acts on.", needs: isUp, onNode: (*World).breakHardware},
@@ -53,17 +53,17 @@ var eventKinds = []eventKind{
 	}},
 	{name: "cordon", description: "A node is closed to new pods.", needs: isRegistered, onNode: func(w *World, p *pool, v *vm) error {
 		v.Node.Cordon(true, w.Now())
-		w.logVM(p, v, "Cordoned", "closed to new pods on request")
+		w.logVM(p, v, api.EventCordoned, "closed to new pods on request")
 		return nil
 	}},
 	{name: "uncordon", description: "A node is opened to new pods.", needs: isRegistered, prefers: func(v *vm) bool { return v.Node.Unschedulable }, onNode: func(w *World, p *pool, v *vm) error {
 		v.Node.Cordon(false, w.Now())
-		w.logVM(p, v, "Uncordoned", "opened to new pods on request")
+		w.logVM(p, v, api.EventUncordoned, "opened to new pods on request")
 		return nil
 	}},
 	{name: "drain", description: "A node is cordoned, and its pods are evicted as their budgets allow, for as long as it stays cordoned.", needs: isRegistered, onNode: (*World).drainOnRequest},
 	{name: "restart_kubelet", description: "A node's kubelet restarts: leaked GPUs are freed, and a deleted Node registers again.", needs: isUp, onNode: func(w *World, p *pool, v *vm) error {
-		w.logVM(p, v, "KubeletRestarted", "restarted on request")
+		w.logVM(p, v, api.EventKubeletRestarted, "restarted on request")
 		return w.restartKubelet(p, v)
 	}},
 	{name: "rollout_restart", description: "A workload's pods are replaced by its update strategy.", onWorkload: (*kube.Cluster).RolloutRestart},
@@ -86,11 +86,11 @@ var eventKinds = []eventKind{
 
 func (w *World) drainOnRequest(p *pool, v *vm) error {
 	v.Node.Cordon(true, w.Now())
-	w.logVM(p, v, "Draining", "cordoned on request")
+	w.logVM(p, v, api.EventDraining, "cordoned on request")
 	if k := w.busyKubernetes(p.ClusterID); k != nil {
 		v.Evicting = w.Now()
 		if left, blockers := k.evict(v); left > 0 {
-			w.logVM(p, v, "DrainWaiting", api.Plural(left, "pod")+" left"+blockers)
+			w.logVM(p, v, api.EventDrainWaiting, api.Plural(left, "pod")+" left"+blockers)
 		}
 	}
 	return nil

@@ -92,17 +92,19 @@ func (w *World) AddFault(req api.Fault) (api.Fault, error) {
 	case len(w.root.Faults) >= maxFaults:
 		return api.Fault{}, api.Invalid("a world holds at most %d faults; clear some", maxFaults)
 	}
-	f, clusterID, scope := &api.Fault{Kind: kind, Times: req.Times}, "", "everywhere"
+	f := &api.Fault{Kind: kind, Times: req.Times}
+	added := api.Event{Kind: api.EventFaultAdded, Subject: kind, Message: "armed everywhere"}
 	if req.NodePoolID != "" {
 		p, err := w.poolNamed(req.NodePoolID, "")
 		if err != nil {
 			return api.Fault{}, err
 		}
-		f.NodePoolID, clusterID, scope = p.ID, p.ClusterID, "for pool "+p.Name
+		f.NodePoolID = p.ID
+		added.ClusterID, added.Fields, added.Message = p.ClusterID, p.eventFields(), "armed for pool "+p.Name
 	}
 	f.ID = w.issueID("fault", f.NodePoolID, kind)
 	w.root.Faults = append(w.root.Faults, f)
-	w.log(clusterID, kind, "FaultAdded", "armed "+scope)
+	w.logEvent(added)
 	w.faultChanged(f)
 	return *f, nil
 }
@@ -130,7 +132,8 @@ func (w *World) removeFaults(match func(*api.Fault) bool) (removed int) {
 	for _, f := range slices.Clone(w.root.Faults) {
 		if match(f) {
 			w.root.Faults = slices.DeleteFunc(w.root.Faults, func(o *api.Fault) bool { return o == f })
-			w.log("", f.Kind, "FaultRemoved", "disarmed")
+			w.logControl(api.EventFaultRemoved, f.Kind, "disarmed")
+			w.retireID(f.ID)
 			w.faultChanged(f)
 			removed++
 		}

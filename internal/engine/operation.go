@@ -62,18 +62,17 @@ func (t *task) state() api.State {
 	return map[verb]api.State{verbCreate: api.StateProvisioning, verbUpdate: api.StateUpdating, verbRotate: api.StateRotating, verbDelete: api.StateDeleting}[t.Verb]
 }
 
-func (w *World) startOperation(project string, collection Collection, objectID string, v verb) string {
-	id := w.issueID(kindOperation, objectID, "")
+func (w *World) startOperation(id, project string, collection Collection, objectID string, v verb) {
 	insert(w, kindOperation, id, &operation{ProjectID: project, Collection: collection, Operation: api.Operation{
 		ID: id, State: api.OperationInProgress, StartedAt: api.Timestamp(w.Now()),
 		Metadata: api.OperationMetadata{ID: objectID, Name: string(v)},
 	}})
-	return id
 }
 
 // startTask opens an operation that takes at least d, and lets faults at it.
 func (w *World) startTask(project string, collection Collection, objectID string, v verb, d time.Duration) task {
-	t := task{OperationID: w.startOperation(project, collection, objectID, v), Verb: v, NotBefore: w.Now().Add(d)}
+	t := task{OperationID: w.issueOperationID(objectID), Verb: v, NotBefore: w.Now().Add(d)}
+	w.startOperation(t.OperationID, project, collection, objectID, v)
 	if w.TriggerFault(operationFailure, objectID) {
 		t.Failure = "internal error (fault operation_failure)"
 	}
@@ -123,10 +122,14 @@ func (w *World) accepted(operationID string) (api.Accepted, error) {
 	return api.Accepted{Operation: &must[operation](w, kindOperation, operationID).Operation}, nil
 }
 
-// instantOperation answers a write that takes no time.
+// instantOperation answers a write to a network object, which takes no time.
 func instantOperation[T any](w *World, project string, collection Collection, objectID string, v verb, result T) (api.Accepted, error) {
-	id := w.startOperation(project, collection, objectID, v)
+	id := w.issueOperationID(objectID)
+	w.startOperation(id, project, collection, objectID, v)
 	endOperation(w, id, "", result)
+	if v == verbDelete {
+		w.retireID(objectID)
+	}
 	return w.accepted(id)
 }
 

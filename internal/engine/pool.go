@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -130,12 +131,25 @@ func (p *pool) where(match func(*vm) bool) []*vm {
 func (p *pool) count(match func(*vm) bool) int { return len(p.where(match)) }
 
 // configuration fingerprints what reaches only new nodes. On CMK v1 that is everything.
+//
+// Each stored VM holds the fingerprint that it was made from, so the hashed text is part of the
+// world's format: any change to it would make every node outdated.
 func (p *pool) configuration() string {
 	t := p.Template
-	if p.v2() {
-		t.Labels, t.Taints = nil, nil
+	var labels, taints []string
+	if !p.v2() {
+		for _, key := range slices.Sorted(maps.Keys(t.Labels)) {
+			labels = append(labels, strconv.Quote(key)+":"+strconv.Quote(t.Labels[key]))
+		}
+		for _, taint := range t.Taints {
+			taints = append(taints, strconv.Quote(strings.TrimSuffix(taint.Key+"="+taint.Value, "=")+":"+taint.Effect))
+		}
+		slices.Sort(taints)
 	}
-	return deriveID(fmt.Sprintf("%q %t %q %q %q", t.Version, t.EphemeralStorage, t.SSHKey, t.Labels, api.SortedTaints(t.Taints)))[:8]
+	text := fmt.Sprintf("%s %t %s map[%s] [%s]",
+		strconv.Quote(t.Version), t.EphemeralStorage, strconv.Quote(t.SSHKey),
+		strings.Join(labels, " "), strings.Join(taints, " "))
+	return deriveID(text)[:8]
 }
 
 // outdated returns the running VMs that were made from an earlier configuration.
@@ -261,8 +275,4 @@ func (w *World) setCount(p *pool, count int) {
 	refs := w.clusterOf(p).Pools
 	refs[slices.IndexFunc(refs, func(r poolRef) bool { return r.ID == p.ID })].Count = count
 	p.Count = count
-}
-
-func (w *World) logPool(p *pool, reason, format string, args ...any) {
-	w.log(p.ClusterID, p.Name, reason, fmt.Sprintf(format, args...))
 }

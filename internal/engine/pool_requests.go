@@ -45,7 +45,7 @@ func (w *World) CreatePool(project string, req api.NodePoolPost) (api.Accepted, 
 	insert(w, kindPool, p.ID, p)
 	c.Pools = slices.Insert(c.Pools, i, poolRef{Ref: p.Ref, ProjectID: project, Uses: []string{p.SubnetID, p.PartitionID}})
 	w.applyPatch(p, settings)
-	w.logPool(p, "PoolCreating", "asked for %s of type %s", api.Plural(p.Count, "node"), p.Type)
+	w.logPool(p, api.EventPoolCreating, "asked for %s of type %s", api.Plural(p.Count, "node"), p.Type)
 	t := w.startPoolTask(p, verbCreate, 0)
 	if c.StandIn {
 		t.Warning = fmt.Sprintf("the simulator did not issue the cluster ID %s, so a stand-in cluster holds this pool", c.ID)
@@ -65,7 +65,7 @@ func (w *World) UpdatePool(project, id string, patch api.NodePoolPatch) (api.Acc
 	t := w.startPoolTask(p, verbUpdate, 0)
 	if t.Failure == "" {
 		before := p.Count
-		w.logPool(p, "PoolUpdating", "asked for %s", describePatch(patch))
+		w.logPool(p, api.EventPoolUpdating, "asked for %s", describePatch(patch))
 		w.applyPatch(p, patch)
 		if surplus := p.count((*vm).active) - p.Count; p.Count < before && surplus > 0 && !p.ScaleDown {
 			why := "scale-down is disabled"
@@ -73,7 +73,7 @@ func (w *World) UpdatePool(project, id string, patch api.NodePoolPatch) (api.Acc
 				why = "CMK v1 does not scale down"
 			}
 			t.Warning = fmt.Sprintf("%s, so the lower count removes no nodes: the pool keeps %s over its count of %d", why, api.Plural(surplus, "node"), p.Count)
-			w.logPool(p, "ScaleDownDisabled", "%s", t.Warning)
+			w.logPool(p, api.EventScaleDownDisabled, "%s", t.Warning)
 		}
 	}
 	return w.accepted(t.OperationID)
@@ -95,7 +95,7 @@ func (w *World) DeletePool(project, id string) (api.Accepted, error) {
 	if t.Failure == "" && w.TriggerFault(deleteFailure, p.ID) {
 		t.Failure = "the VMs could not be deleted (fault delete_failure); delete the pool again to retry"
 	}
-	w.logPool(p, "PoolDeleting", "asked to delete the pool and its %s", api.Plural(len(p.VMs), "VM"))
+	w.logPool(p, api.EventPoolDeleting, "asked to delete the pool and its %s", api.Plural(len(p.VMs), "VM"))
 	return w.accepted(t.OperationID)
 }
 

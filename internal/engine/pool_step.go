@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -41,11 +42,12 @@ func (w *World) joinVMs(p *pool) {
 		w.join(v)
 	}
 	if len(joined) > 0 {
-		w.logPool(p, "NodesReady", "%s joined the cluster", summarizeVMs(joined))
+		w.logVMs(p, api.EventNodesReady, len(joined), summarizeVMs(joined)+" joined the cluster")
 	}
 	late := p.where(func(v *vm) bool { return v.joining() && w.reached(v.JoinBy) })
 	if len(late) > 0 {
-		w.logPool(p, "JoinTimeout", "deleted %s: not Ready within %s", summarizeVMs(late), api.FormatDuration(joinLimit))
+		message := fmt.Sprintf("deleted %s: not Ready within %s", summarizeVMs(late), api.FormatDuration(joinLimit))
+		w.logVMs(p, api.EventJoinTimeout, len(late), message)
 		w.removeVMs(p, late...)
 		if p.JoinFailed.IsZero() {
 			p.JoinFailed = w.Now()
@@ -70,7 +72,7 @@ func (w *World) grow(p *pool) {
 	}
 	if lacking <= free {
 		if p.Shortfall != nil {
-			w.logPool(p, "ShortfallOver", "the pool has a VM for each of its %s", api.Plural(p.Count, "node"))
+			w.logPool(p, api.EventShortfallOver, "the pool has a VM for each of its %s", api.Plural(p.Count, "node"))
 			p.Shortfall = nil
 			w.setWaiting(p, false)
 		}
@@ -81,7 +83,8 @@ func (w *World) grow(p *pool) {
 	if p.Shortfall != nil && p.Shortfall.Code == code {
 		since = p.Shortfall.Since
 	} else {
-		w.logPool(p, string(code), "%s could not be created: %s", api.Plural(lacking-free, "VM"), message)
+		refused := lacking - free
+		w.logVMs(p, api.EventKind(code), refused, api.Plural(refused, "VM")+" could not be created: "+message)
 	}
 	p.Shortfall = &shortfall{Code: code, Message: message, Since: since, Tried: w.Now()}
 	w.setWaiting(p, true)
@@ -112,20 +115,22 @@ func (w *World) endPoolTask(p *pool) {
 	}
 	endOperation(w, t.OperationID, t.Failure, result)
 	if t.Failure != "" {
-		w.logPool(p, "OperationFailed", "%s", t.Failure)
+		w.logPool(p, api.EventOperationFailed, "%s", t.Failure)
 	} else if t.Verb != verbDelete {
-		w.logPool(p, "OperationSucceeded", "its %s has finished, with %d of %s Ready", strings.ToLower(string(t.Verb)), p.count((*vm).ready), api.Plural(p.Count, "node"))
+		w.logPool(p, api.EventOperationSucceeded, "its %s has finished, with %d of %s Ready", strings.ToLower(string(t.Verb)), p.count((*vm).ready), api.Plural(p.Count, "node"))
 	}
 }
 
 func (w *World) removePool(p *pool) {
-	w.logPool(p, "PoolDeleted", "the pool is gone, and with it %s, undrained", api.Plural(len(p.VMs), "VM"))
+	message := fmt.Sprintf("the pool is gone, and with it %s, undrained", api.Plural(len(p.VMs), "VM"))
+	w.logVMs(p, api.EventPoolDeleted, len(p.VMs), message)
 	w.setWaiting(p, false)
 	w.deletePods(p, p.VMs, "its node pool was deleted")
 	w.removeVMs(p, p.VMs...)
 	c := w.clusterOf(p)
 	c.Pools = slices.DeleteFunc(c.Pools, func(r poolRef) bool { return r.ID == p.ID })
 	w.remove(kindPool, p.ID)
+	w.retireID(p.ID)
 	w.setTimer(kindPool, p.ID, api.Due{})
 	w.wakeKubernetes(c.ID)
 	w.dropUnusedStandIn(c)

@@ -23,7 +23,7 @@ func (w *World) breakHardware(p *pool, v *vm) error {
 	}
 	v.Broken = &hardwareFault{ActAt: w.Now().Add(w.duration(remediationDelay))}
 	v.Node.SetReady(false, w.Now())
-	w.logVM(p, v, "HardwareFault", "the node is NotReady")
+	w.logVM(p, v, api.EventHardwareFault, "the node is NotReady")
 	return nil
 }
 
@@ -37,7 +37,7 @@ func (w *World) remediate(p *pool) {
 			w.startDrain(p, v, "repair: it has a hardware fault", true)
 		}
 		if p.Consent == api.ConsentPropose && !v.Broken.Proposed {
-			w.logVM(p, v, "RemediationProposed", "it has a hardware fault, and its replacement waits for approval")
+			w.logVM(p, v, api.EventRemediationProposed, "it has a hardware fault, and its replacement waits for approval")
 		}
 		v.Broken.Proposed = p.Consent == api.ConsentPropose
 	}

@@ -48,7 +48,7 @@ func (w *World) startDrain(p *pool, v *vm, why string, replace bool) {
 	if v.Drain == nil {
 		v.Drain = &drain{Deadline: w.Now().Add(drainLimit), Why: why}
 		v.Node.Cordon(true, w.Now())
-		w.logVM(p, v, "Draining", "cordoned for "+why)
+		w.logVM(p, v, api.EventDraining, "cordoned for "+why)
 	}
 	v.Drain.Replace = replace
 }
@@ -68,9 +68,9 @@ func (w *World) finishDrains(p *pool) {
 		}
 		switch {
 		case left == 0:
-			w.logVM(p, v, "VMDeleted", "drained and deleted for "+v.Drain.Why)
+			w.logVM(p, v, api.EventVMDeleted, "drained and deleted for "+v.Drain.Why)
 		case w.reached(v.Drain.Deadline):
-			w.logVM(p, v, "DrainTimeout", "deleted with "+api.Plural(left, "pod")+" left after "+api.FormatDuration(drainLimit)+blockers)
+			w.logVM(p, v, api.EventDrainTimeout, "deleted with "+api.Plural(left, "pod")+" left after "+api.FormatDuration(drainLimit)+blockers)
 			if k != nil && p.Task != nil {
 				p.Task.noteBrokenBudgets(k.drain(v).BlockedBy)
 			}

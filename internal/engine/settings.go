@@ -94,7 +94,7 @@ func (w *World) Set(changes []api.Setting) error {
 		if value == s.initial {
 			delete(w.root.Settings, s.name)
 		}
-		w.log("", s.name, "SettingChanged", "set to "+value)
+		w.logControl(api.EventSettingChanged, s.name, "set to "+value)
 		for _, a := range slices.Clone(*w.timers()) { // what looked endless may now end
 			if a.Endless && a.Kind == kindPool {
 				w.wake(a.Kind, a.ID)

@@ -31,7 +31,13 @@ func (w *World) applyEvent(kind eventKind, req api.EventRequest) (string, error)
 		if err != nil {
 			return "", err
 		}
-		w.log(found.clusterID, found.ref.Name, "WorkloadEvent", kind.name+" on request")
+		w.logEvent(api.Event{
+			ClusterID: found.clusterID,
+			Kind:      api.EventWorkload,
+			Subject:   found.ref.Name,
+			Message:   kind.name + " on request",
+			Fields:    api.EventFields{Namespace: found.ref.Namespace, Workload: found.ref.Name},
+		})
 		return found.ref.Name, invalid(w.Kubernetes(found.clusterID, func(c *kube.Cluster) error { return kind.onWorkload(c, found.ref) }))
 	}
 	p, v, err := w.targetNode(kind, req, clusterID)

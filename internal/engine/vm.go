@@ -19,6 +19,9 @@ import (
 // By it a VM is found without an index, and without loading other pools.
 const tagLength = 8
 
+// nodeNamePrefix is how the name of each VM of a pool starts.
+func nodeNamePrefix(poolID string) string { return "np-" + poolID[:tagLength] + "-" }
+
 type vm struct {
 	ID      string    `json:"id"`
 	Number  int       `json:"number"`
@@ -127,7 +130,7 @@ func (w *World) createVMs(p *pool, n int) {
 		id := deriveID("vm", p.ID, strconv.Itoa(p.LastVM))
 		v := &vm{
 			ID: id[:len(id)-tagLength] + tag, Number: p.LastVM, Created: w.Now(), Configuration: configuration,
-			Node: w.newNode(p, fmt.Sprintf("np-%s-%d", tag, p.LastVM), labels),
+			Node: w.newNode(p, nodeNamePrefix(p.ID)+strconv.Itoa(p.LastVM), labels),
 		}
 		w.boot(p, v, boot)
 		p.VMs = append(p.VMs, v)
@@ -137,7 +140,8 @@ func (w *World) createVMs(p *pool, n int) {
 	if t := p.Task; t != nil && (t.NotBefore.Equal(w.Now()) || t.Verb == verbRotate && p.JoinFailed.IsZero()) {
 		t.UpToVM = p.LastVM
 	}
-	w.logPool(p, "VMsCreated", "created %s, to reach its count of %d", summarizeVMs(p.VMs[len(p.VMs)-n:]), p.Count)
+	message := fmt.Sprintf("created %s, to reach its count of %d", summarizeVMs(p.VMs[len(p.VMs)-n:]), p.Count)
+	w.logVMs(p, api.EventVMsCreated, n, message)
 }
 
 // boot starts a VM's time to join.

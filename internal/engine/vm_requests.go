@@ -102,11 +102,14 @@ func (w *World) changeVM(project, id string, action verb, change func(*World, *p
 		return api.Accepted{}, err
 	}
 	w.wake(kindPool, p.ID)
-	return instantOperation(w, project, VMs, id, action, p.vmToAPI(v))
+	operationID := w.issueOperationID(p.ID)
+	w.startOperation(operationID, project, VMs, id, action)
+	endOperation(w, operationID, "", p.vmToAPI(v))
+	return w.accepted(operationID)
 }
 
 func (w *World) deleteVM(p *pool, v *vm) error {
-	w.logVM(p, v, "VMDeleted", "deleted on request")
+	w.logVM(p, v, api.EventVMDeleted, "deleted on request")
 	w.removeVMs(p, v)
 	if v.Registered {
 		v.Node.SetReady(false, w.Now())
@@ -119,7 +122,7 @@ func (w *World) stopVM(p *pool, v *vm) error {
 	if v.Stopped {
 		return api.Conflict("VM %s is already stopped", v.name())
 	}
-	w.logVM(p, v, "VMStopped", "stopped on request; it stays in the pool and no longer counts")
+	w.logVM(p, v, api.EventVMStopped, "stopped on request; it stays in the pool and no longer counts")
 	if v.joined() {
 		v.Node.SetReady(false, w.Now())
 		v.Node.AddTaint(shutdownTaint, w.Now())
@@ -137,7 +140,7 @@ func (w *World) startVM(p *pool, v *vm) error {
 		code, message := limitIssue(binding)
 		return api.Conflict("VM %s cannot start: %s: %s", v.name(), code, message)
 	}
-	w.logVM(p, v, "VMStarted", "started on request")
+	w.logVM(p, v, api.EventVMStarted, "started on request")
 	v.Stopped = false
 	w.addRunning(p, 1)
 	if v.joining() {
@@ -147,8 +150,4 @@ func (w *World) startVM(p *pool, v *vm) error {
 	v.Node.RemoveTaint(shutdownTaint)
 	v.Node.SetReady(v.Broken == nil, w.Now())
 	return w.restartKubelet(p, v)
-}
-
-func (w *World) logVM(p *pool, v *vm, reason, message string) {
-	w.log(p.ClusterID, v.name(), reason, message)
 }

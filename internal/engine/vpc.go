@@ -200,5 +200,6 @@ func (w *World) DeletePartition(project, id string) (struct{}, error) {
 		err = w.checkUnused("partition", p.Ref)
 	}
 	v.Partitions = without(v.Partitions, id)
+	w.retireID(id)
 	return struct{}{}, err
 }

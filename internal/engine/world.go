@@ -17,9 +17,6 @@ import (
 // Epoch is the time in a new world.
 var Epoch = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// MaxEvents is how many lines of the timeline are kept.
-const MaxEvents = 10_000
-
 // World is the simulated cloud for the length of one call to View or Update.
 type World struct {
 	records Records
@@ -28,6 +25,8 @@ type World struct {
 	events  []api.Event
 	// cloudSteps counts the steps of pools and clusters during this call.
 	cloudSteps int
+	// onCheckpoint may be nil.
+	onCheckpoint func() error
 }
 
 // root is what every request needs.
@@ -48,7 +47,8 @@ type Changes struct {
 // View runs fn and drops whatever it changed.
 func View(records Records, fn func(*World) error) (err error) {
 	defer catchLoadError(&err)
-	return fn(open(records))
+	w := open(records)
+	return w.explainMissing(fn(w))
 }
 
 // Update runs fn, lets everything happen that is due at that instant, and returns the changes.
@@ -56,7 +56,7 @@ func Update(records Records, fn func(*World) error) (changes Changes, err error)
 	defer catchLoadError(&err)
 	w := open(records)
 	if err := fn(w); err != nil {
-		return Changes{}, err
+		return Changes{}, w.explainMissing(err)
 	}
 	w.runDue()
 	changed, err := w.changedRecords()
@@ -72,16 +72,17 @@ func open(records Records) *World {
 // Now is the simulated time.
 func (w *World) Now() time.Time { return w.root.Now }
 
-// Events returns what has happened during this call, oldest first.
-func (w *World) Events() []api.Event {
-	return append([]api.Event{}, w.events[max(0, len(w.events)-MaxEvents):]...)
-}
+// OnCheckpoint has fn called between the steps of long work. If fn returns an error,
+// the work is abandoned, and View or Update returns that error and no changes.
+func (w *World) OnCheckpoint(fn func() error) { w.onCheckpoint = fn }
 
-func (w *World) log(clusterID, subject, reason, message string) {
-	if len(w.events) == 2*MaxEvents {
-		w.events = w.Events()
+func (w *World) checkpoint() {
+	if w.onCheckpoint == nil {
+		return
 	}
-	w.events = append(w.events, api.Event{At: w.Now(), ClusterID: clusterID, Subject: subject, Reason: reason, Message: message})
+	if err := w.onCheckpoint(); err != nil {
+		panic(loadError{err})
+	}
 }
 
 // reached reports whether a deadline is set and has come.

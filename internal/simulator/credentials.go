@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"net"
-	"os"
 	"strings"
 
 	"sigs.k8s.io/yaml"
@@ -49,7 +48,7 @@ func (s *Simulator) kubeAddress() (string, error) {
 	if serving := s.serving.Load(); serving != nil {
 		return *serving, nil
 	}
-	text, err := os.ReadFile(s.path(addressFile))
+	text, err := s.readFile(addressFile)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return strings.TrimSpace(string(text)), err
 	}
@@ -62,7 +61,7 @@ func (s *Simulator) kubeAddress() (string, error) {
 }
 
 func (s *Simulator) rememberKubeAddress(address string) error {
-	return os.WriteFile(s.path(addressFile), []byte(address+"\n"), 0o644)
+	return s.writeFile(addressFile, []byte(address+"\n"), 0o644)
 }
 
 type kubeconfig struct {

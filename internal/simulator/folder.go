@@ -5,61 +5,125 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/gofrs/flock"
 
 	"terraform-provider-crusoe/internal/store"
 )
 
+// What the simulator keeps in its directory, beside the store's files.
 const (
 	ignoreFile     = ".gitignore"
 	keysFile       = "keys.json"
 	addressFile    = "kube-address"
 	kubeconfigFile = "sim-kubeconfig"
+	// clockFile is locked by the one server that runs the world's clock.
+	clockFile = "clock-lock"
+	// resetMarker says that the user gave up whatever the directory held. It is an empty
+	// directory so that git leaves it out: a fresh clone has not been reset.
+	resetMarker = "was-reset"
 )
 
-func ownFiles() []string {
-	return append([]string{keysFile, addressFile, kubeconfigFile}, store.Files...)
+// ignoreLines names each file, rather than all, because the directory may hold the user's files too.
+func ignoreLines() []string {
+	var lines []string
+	for _, name := range append([]string{ignoreFile, keysFile, addressFile, kubeconfigFile, clockFile}, store.Files...) {
+		lines = append(lines, "/"+name)
+	}
+	return lines
 }
 
-// ignoreList names each file, rather than all, because the directory may hold the user's files too.
-func ignoreList() string { return "/" + strings.Join(append(ownFiles(), ignoreFile), "\n/") + "\n" }
+// isOwnIgnoreFile reports whether a .gitignore is as this release or an earlier one wrote it.
+func isOwnIgnoreFile(text []byte) bool {
+	lines, own := strings.Fields(string(text)), ignoreLines()
+	return slices.Contains(lines, "/"+ignoreFile) && slices.Contains(lines, "/"+store.FileName) &&
+		!slices.ContainsFunc(lines, func(line string) bool { return !slices.Contains(own, line) })
+}
+
+func (s *Simulator) inMemory() bool { return s.dir == "" }
 
 func (s *Simulator) path(name string) string { return filepath.Join(s.dir, name) }
 
-// Kubeconfig is a kubeconfig file that belongs to this world.
+// Kubeconfig is a kubeconfig file that belongs to the world of a directory.
 func (s *Simulator) Kubeconfig() string { return s.path(kubeconfigFile) }
 
+func (s *Simulator) readFile(name string) ([]byte, error) {
+	if !s.inMemory() {
+		return os.ReadFile(s.path(name))
+	}
+	if text, ok := s.memoryFiles.Load(name); ok {
+		return text.([]byte), nil
+	}
+	return nil, fs.ErrNotExist
+}
+
+func (s *Simulator) writeFile(name string, text []byte, mode fs.FileMode) error {
+	if !s.inMemory() {
+		return os.WriteFile(s.path(name), text, mode)
+	}
+	s.memoryFiles.Store(name, text)
+	return nil
+}
+
 func (s *Simulator) makeDir() error {
+	if s.inMemory() {
+		return nil
+	}
 	if err := os.MkdirAll(s.dir, 0o755); err != nil {
 		return err
 	}
-	if _, err := os.Lstat(s.path(ignoreFile)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return os.WriteFile(s.path(ignoreFile), []byte(ignoreList()), 0o644)
-}
-
-// Reset removes the simulator's own files, and the directory if nothing else is in it.
-func (s *Simulator) Reset() error {
-	names := ownFiles()
-	if text, _ := os.ReadFile(s.path(ignoreFile)); string(text) == ignoreList() {
-		names = append(names, ignoreFile)
-	}
-	if err := s.remove(names); err != nil {
-		return err
-	}
-	if info, err := os.Lstat(s.dir); err == nil && info.IsDir() {
-		_ = os.Remove(s.dir) // fails, as it should, if the user keeps files there
+	want := strings.Join(ignoreLines(), "\n") + "\n"
+	text, err := s.readFile(ignoreFile)
+	if errors.Is(err, fs.ErrNotExist) || isOwnIgnoreFile(text) && string(text) != want {
+		return s.writeFile(ignoreFile, []byte(want), 0o644)
 	}
 	return nil
 }
 
-func (s *Simulator) remove(names []string) error {
-	errs := []error{s.store.Close()}
+// Reset removes the simulator's own files. It leaves only a marker, by which
+// objects that Terraform still has in its state are taken for deleted.
+func (s *Simulator) Reset() error {
+	if err := s.removeWorld(); err != nil || s.inMemory() {
+		return err
+	}
+	names := []string{keysFile, addressFile, kubeconfigFile}
+	if clock := flock.New(s.path(clockFile)); isFree(clock) {
+		names = append(names, clockFile)
+		if text, _ := s.readFile(ignoreFile); isOwnIgnoreFile(text) {
+			names = append(names, ignoreFile)
+		}
+	}
+	var errs []error
 	for _, name := range names {
 		if err := os.Remove(s.path(name)); !errors.Is(err, fs.ErrNotExist) {
 			errs = append(errs, err)
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func isFree(lock *flock.Flock) bool {
+	locked, _ := lock.TryLock() // a file that cannot be locked is left alone
+	return locked && lock.Close() == nil
+}
+
+// removeWorld opens no transaction, so that it works on a damaged file.
+func (s *Simulator) removeWorld() error {
+	if s.inMemory() {
+		s.memoryFiles.Store(resetMarker, []byte{})
+	} else if err := os.MkdirAll(s.path(resetMarker), 0o755); err != nil {
+		return err
+	}
+	return s.store.Remove()
+}
+
+func (s *Simulator) wasReset() bool {
+	if s.inMemory() {
+		_, marked := s.memoryFiles.Load(resetMarker)
+		return marked
+	}
+	info, err := os.Stat(s.path(resetMarker))
+	return err == nil && info.IsDir()
 }

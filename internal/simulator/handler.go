@@ -24,8 +24,8 @@ type call struct {
 	r      *http.Request
 	params url.Values
 	body   []byte
-	// tx is set only for reads of a world that exists.
-	tx *store.Tx
+	// tx is set only for reads.
+	tx store.Tx
 }
 
 func (c call) project() string          { return engine.ProjectID(c.r.PathValue("project")) }
@@ -85,7 +85,7 @@ func (s *Simulator) route(method, pattern string, mode access, fn endpoint) {
 		w.Header().Set(api.SimulatorTimeHeader, api.Timestamp(out.now))
 		switch {
 		case err != nil:
-			writeError(w, s.refusal(err))
+			writeError(w, s.apiError(err))
 		case out.fault == engine.LostResponse:
 			panic(http.ErrAbortHandler)
 		case out.fault == engine.RateLimit:
@@ -107,7 +107,7 @@ type outcome struct {
 
 // run is one request's transaction.
 func (s *Simulator) run(c call, mode access, faults bool, fn endpoint) (out outcome, err error) {
-	attempt := func(w *engine.World, tx *store.Tx) (err error) {
+	attempt := func(w *engine.World, tx store.Tx) (err error) {
 		c.World, c.tx, out = w, tx, outcome{now: w.Now()}
 		for _, kind := range []engine.FaultKind{engine.RateLimit, engine.APIError} {
 			if faults && w.TriggerFault(kind, c.object()) {
@@ -139,15 +139,6 @@ func (c call) object() string {
 	return c.id()
 }
 
-// refusal makes an API error of any error. One that is not the engine's comes from the world's
-// file, and gets a status that clients neither retry nor take for "gone".
-func (s *Simulator) refusal(err error) *api.Error {
-	if e, ok := errors.AsType[*api.Error](err); ok {
-		return e
-	}
-	return api.Errorf(http.StatusFailedDependency, "cannot use the simulator's world %s: %s", s.store.Path(), err)
-}
-
 func unknownRoute(w http.ResponseWriter, r *http.Request) {
 	status := http.StatusNotFound
 	if uuid.Validate(path.Base(r.URL.Path)) == nil {
@@ -155,8 +146,6 @@ func unknownRoute(w http.ResponseWriter, r *http.Request) {
 	}
 	writeError(w, api.Errorf(status, "the simulator does not serve %s %.200s", r.Method, r.URL.Path))
 }
-
-func writeError(w http.ResponseWriter, e *api.Error) { writeJSON(w, e.Status, e) }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {
 	w.Header().Set("Content-Type", "application/json")

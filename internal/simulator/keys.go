@@ -15,7 +15,6 @@ import (
 	"io/fs"
 	"math/big"
 	"net"
-	"os"
 	"time"
 )
 
@@ -35,11 +34,11 @@ func (s *Simulator) ensureKeys() (keys, error) {
 	}
 	k = keys{AccessKeyID: rand.Text(), SecretKey: base64.RawURLEncoding.EncodeToString([]byte(rand.Text())), CertificateSeed: rand.Text()}
 	text, _ := json.Marshal(k) // strings always encode
-	return k, os.WriteFile(s.path(keysFile), text, 0o600)
+	return k, s.writeFile(keysFile, text, 0o600)
 }
 
 func (s *Simulator) readKeys() (k keys, err error) {
-	text, err := os.ReadFile(s.path(keysFile))
+	text, err := s.readFile(keysFile)
 	if err != nil {
 		return k, err
 	}

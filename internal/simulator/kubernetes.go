@@ -52,7 +52,7 @@ func (v *Server) kubeHandler() http.Handler {
 			return
 		}
 		var cluster api.Cluster
-		if err := v.sim.view(r.Context(), func(w *engine.World, _ *store.Tx) (err error) {
+		if err := v.sim.view(r.Context(), func(w *engine.World, _ store.Tx) (err error) {
 			cluster, err = w.AnyCluster(backend.clusterID)
 			return err
 		}); err != nil {
@@ -82,7 +82,7 @@ func (b kubeBackend) View(ctx context.Context, fn func(*kube.Cluster) error) err
 			return err
 		}
 	}
-	return b.sim.view(ctx, func(w *engine.World, _ *store.Tx) error { return w.Kubernetes(b.clusterID, fn) })
+	return b.sim.view(ctx, func(w *engine.World, _ store.Tx) error { return w.Kubernetes(b.clusterID, fn) })
 }
 
 func (b kubeBackend) Update(ctx context.Context, fn func(*kube.Cluster) error) error {

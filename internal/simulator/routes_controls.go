@@ -1,12 +1,10 @@
 package simulator
 
 import (
-	"encoding/json"
 	"net/http"
 
 	"terraform-provider-crusoe/internal/api"
 	"terraform-provider-crusoe/internal/engine"
-	"terraform-provider-crusoe/internal/store"
 )
 
 // controlsPath holds the simulator's own routes. Faults never strike them.
@@ -49,10 +47,10 @@ func (s *Simulator) routeControls() {
 	route(http.MethodPost, "workloads/find", reads, with(func(c call, o api.Objects) (api.Objects, error) { return c.FindObjects(c.query("cluster"), o) }))
 	route(http.MethodPost, "workloads/delete", writes, with(func(c call, o api.Objects) (api.Objects, error) { return c.DeleteObjects(c.query("cluster"), o) }))
 
-	// A reset opens no transaction, so that it works on a damaged file. It spares the keys, which its caller is using.
+	// This reset spares the keys, which its caller is using.
 	s.mux.HandleFunc(http.MethodPost+" "+api.BasePath+controlsPath+"reset", func(w http.ResponseWriter, _ *http.Request) {
-		if err := s.remove(store.Files); err != nil {
-			writeError(w, s.refusal(err))
+		if err := s.removeWorld(); err != nil {
+			writeError(w, s.apiError(err))
 			return
 		}
 		writeJSON(w, http.StatusOK, nothing{})
@@ -60,23 +58,20 @@ func (s *Simulator) routeControls() {
 }
 
 func timeline(c call) (any, error) {
-	clusterID := ""
-	if target := c.query("cluster"); target != "" {
-		cluster, err := c.AnyCluster(target)
+	filter, clusterID := api.EventFilterOf(c.params), ""
+	if filter.Cluster != "" {
+		cluster, err := c.AnyCluster(filter.Cluster)
 		if err != nil {
 			return nil, err
 		}
 		clusterID = cluster.ID
 	}
-	var events []json.RawMessage
-	if c.tx != nil {
-		lines, err := c.tx.Events(clusterID)
-		if err != nil {
-			return nil, err
-		}
-		for _, line := range lines {
-			events = append(events, line)
-		}
+	events, err := readEvents(c.tx, clusterID)
+	if err != nil {
+		return nil, err
+	}
+	if events, err = c.FilterEvents(events, filter); err != nil {
+		return nil, err
 	}
 	return list(events)
 }

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"terraform-provider-crusoe/internal/api"
 	"terraform-provider-crusoe/internal/engine"
 	"terraform-provider-crusoe/internal/store"
@@ -24,7 +26,7 @@ const (
 
 	clockTick     = 100 * time.Millisecond
 	readLimit     = 30 * time.Second
-	shutdownGrace = 3 * time.Second
+	shutdownGrace = 500 * time.Millisecond
 )
 
 // ServeOptions says where to listen and how time passes.
@@ -47,6 +49,8 @@ type Server struct {
 	options   ServeOptions
 	handler   http.Handler
 	api, kube net.Listener
+	// clock is locked while this server runs the clock of a world in a directory.
+	clock *flock.Flock
 	// usual is the world's Kubernetes address, if something else was listening on it.
 	usual string
 	// removed holds the IDs of the clusters where pods were removed, and no time has passed since.
@@ -67,11 +71,43 @@ func (s *Simulator) Listen(ctx context.Context, options ServeOptions) (*Server, 
 	if server.api, err = net.Listen("tcp", options.Listen); err != nil {
 		return nil, err
 	}
-	if err := s.create(ctx, func(*store.Tx) error { return server.prepare() }); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot serve the world %s: %w", s.store.Path(), err), server.api.Close())
+	if err := server.claimWorld(ctx); err != nil {
+		err = fmt.Errorf("cannot serve the world %s: %w", s.location(), err)
+		return nil, errors.Join(err, server.api.Close(), server.releaseClock())
 	}
 	server.Endpoint = "http://" + server.api.Addr().String() + api.BasePath
 	return server, nil
+}
+
+// claimWorld makes the world if there is none, and takes what a server needs of it.
+func (v *Server) claimWorld(ctx context.Context) error {
+	err := v.sim.create(ctx, func(store.Tx) error { return nil })
+	if err != nil && !errors.Is(err, store.ErrWorldExists) {
+		return err
+	}
+	if err := v.claimClock(); err != nil {
+		return err
+	}
+	return v.sim.store.Update(ctx, func(store.Tx) error { return v.prepare() })
+}
+
+// claimClock refuses a second server that would run the clock, since their speeds would add up.
+func (v *Server) claimClock() error {
+	if v.options.Speed == 0 || v.sim.inMemory() {
+		return nil
+	}
+	v.clock = flock.New(v.sim.path(clockFile))
+	if locked, err := v.clock.TryLock(); locked || err != nil {
+		return err
+	}
+	return errors.New("another `sim serve` already runs its clock; stop that one, or give this one --speed 0")
+}
+
+func (v *Server) releaseClock() error {
+	if v.clock == nil {
+		return nil
+	}
+	return v.clock.Close()
 }
 
 func checkLoopback(address string) error {
@@ -95,7 +131,7 @@ func (v *Server) prepare() error {
 	v.AccessKeyID, v.SecretKey = k.AccessKeyID, k.SecretKey
 	v.handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if err := key.Verify(r, time.Now()); err != nil {
-			writeError(w, v.sim.refusal(err))
+			writeError(w, v.sim.apiError(err))
 			return
 		}
 		v.sim.mux.ServeHTTP(w, r)
@@ -144,7 +180,7 @@ func (v *Server) Serve(ctx context.Context) error {
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
 	_ = cloud.Shutdown(grace) // whoever is still connected after the grace is cut off below
-	err = errors.Join(err, cloud.Close(), kube.Close())
+	err = errors.Join(err, cloud.Close(), kube.Close(), v.releaseClock())
 	v.sim.serving.Store(nil)
 	if v.usual != "" {
 		_ = v.sim.rememberKubeAddress(v.usual) // the world may have been reset meanwhile
@@ -170,7 +206,7 @@ func (v *Server) runClock(ctx context.Context, failed <-chan error) error {
 		if whole := owed.Truncate(time.Second); whole > 0 {
 			owed -= whole
 			if err := v.sim.update(ctx, func(w *engine.World) error { w.Advance(whole); return nil }); err != nil && ctx.Err() == nil {
-				return v.sim.refusal(err)
+				return v.sim.apiError(err)
 			}
 		}
 	}

@@ -199,14 +199,14 @@ func TestEveryRequestOfCrusoesProviderIsAnswered(t *testing.T) {
 	}
 }
 
-func TestOnlyTheSimulatorsOwnIDsGet404(t *testing.T) {
+func TestAnIDThatThisWorldDidNotIssueNeverGets404(t *testing.T) {
 	w := newWire(t)
 	w.create(pools, `{"name":"gpu","cluster_id":"`+foreign+`","product_name":"c1a.4x"}`) // a stand-in does not make the ID ours
 	for _, collection := range []string{clusters, pools, project + "/compute/vms/instances", project + "/networking/vpc-networks", project + "/networking/vpc-subnets",
 		project + "/networking/vpc-firewall-rules", project + "/networking/ib-partitions"} {
 		for _, method := range []string{"GET", "DELETE"} {
 			w.refused(400, "did not issue", method, collection+"/"+foreign, "")
-			w.refused(404, "does not exist", method, collection+"/"+strings.Replace(foreign, "-4c8e", "-8c8e", 1), "")
+			w.refused(400, "never had", method, collection+"/"+strings.Replace(foreign, "-4c8e", "-8c8e", 1), "")
 		}
 	}
 	w.refused(400, "did not issue", "PATCH", pools+"/"+foreign, "{}")

@@ -1,33 +1,30 @@
 package store_test
 
 import (
-	"bytes"
-	"database/sql"
+	"context"
 	"errors"
-	"os"
-	"path/filepath"
+	"fmt"
+	"slices"
 	"strconv"
-	"strings"
+	"sync"
 	"testing"
 
 	"terraform-provider-crusoe/internal/store"
 )
 
-func open(t *testing.T, dir string) *store.Store {
-	s := store.New(dir)
-	t.Cleanup(func() { _ = s.Close() })
-	return s
-}
-
-func put(t *testing.T, s *store.Store, value string) {
+func must(t testing.TB, err error) {
 	t.Helper()
-	if err := s.Update(t.Context(), true, func(tx *store.Tx) error { return tx.Put("kind", "id", []byte(value)) }); err != nil {
+	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func get(t *testing.T, s *store.Store) (value string, err error) {
-	err = s.View(t.Context(), func(tx *store.Tx) error {
+func write(value string) func(store.Tx) error {
+	return func(tx store.Tx) error { return tx.Put("kind", "id", []byte(value)) }
+}
+
+func read(t testing.TB, s store.Store) (value string, err error) {
+	err = s.View(t.Context(), func(tx store.Tx) error {
 		body, err := tx.Get("kind", "id")
 		value = string(body)
 		return err
@@ -35,98 +32,151 @@ func get(t *testing.T, s *store.Store) (value string, err error) {
 	return value, err
 }
 
-func TestReadingCreatesNothing(t *testing.T) {
-	dir := t.TempDir()
-	if _, err := get(t, open(t, dir)); !errors.Is(err, store.ErrNoWorld) {
-		t.Errorf("got %v", err)
-	}
-	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
-		t.Errorf("found %v", entries)
+func expect(t testing.TB, s store.Store, want string) {
+	t.Helper()
+	if got, err := read(t, s); got != want || err != nil {
+		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }
 
-func TestAFailedTransactionLeavesNothing(t *testing.T) {
-	dir := filepath.Join(t.TempDir(), "a b#c%20é")
-	if err := os.Mkdir(dir, 0o755); err != nil {
-		t.Fatal(err)
-	}
-	s, failure := open(t, dir), errors.New("refused")
-	put(t, s, "kept")
-	if err := s.Update(t.Context(), true, func(tx *store.Tx) error { return errors.Join(tx.Put("kind", "id", []byte("lost")), failure) }); !errors.Is(err, failure) {
-		t.Fatal(err)
-	}
-	if value, err := get(t, open(t, dir)); value != "kept" {
-		t.Errorf("got %q, %v", value, err)
-	}
-}
-
-func TestAStoreFollowsAReplacedFile(t *testing.T) {
-	dir := t.TempDir()
-	s := open(t, dir)
-	put(t, s, "old")
-	for _, name := range store.Files {
-		_ = os.Remove(filepath.Join(dir, name))
-	}
-	other := open(t, dir)
-	put(t, other, "new")
-	for _, reader := range []*store.Store{s, other, open(t, dir)} {
-		if value, err := get(t, reader); value != "new" {
-			t.Errorf("got %q, %v", value, err)
-		}
-	}
-}
-
-func TestAFileThatCannotBeUsedIsLeftAsItIs(t *testing.T) {
-	execute := func(statement string) func(string) error {
-		return func(path string) error {
-			db, err := sql.Open("sqlite", path)
-			if err == nil {
-				_, err = db.Exec(statement)
-			}
-			return errors.Join(err, db.Close())
-		}
-	}
-	for want, spoil := range map[string]func(path string) error{
-		"newer release":       execute("PRAGMA user_version = 2"),
-		"not the simulator's": execute("PRAGMA application_id = 7"),
-		"damaged":             func(path string) error { return os.WriteFile(path, bytes.Repeat([]byte("junk"), 2000), 0o644) },
-		"is damaged":          func(path string) error { return os.Truncate(path, 5000) },
-	} {
-		s := open(t, t.TempDir())
-		put(t, s, "value")
-		if err := errors.Join(s.Close(), spoil(s.Path())); err != nil {
-			t.Fatal(err)
-		}
-		before, _ := os.ReadFile(s.Path())
-		_, readErr := get(t, s)
-		writeErr := s.Update(t.Context(), true, func(tx *store.Tx) error { return tx.Put("kind", "id", []byte("x")) })
-		for _, err := range []error{readErr, writeErr} {
-			if err == nil || !strings.Contains(err.Error(), want) {
-				t.Errorf("want %q, got %v", want, err)
-			}
-		}
-		_ = s.Close()
-		if after, _ := os.ReadFile(s.Path()); !bytes.Equal(before, after) {
-			t.Errorf("%s: the file changed", want)
-		}
-	}
-}
-
-func TestTheTimelineKeepsItsLatestLines(t *testing.T) {
-	err := open(t, t.TempDir()).Update(t.Context(), true, func(tx *store.Tx) error {
-		for i := range 10 {
-			if err := errors.Join(tx.AppendEvent(strconv.Itoa(i%2), []byte(strconv.Itoa(i))), tx.TrimEvents(4)); err != nil {
-				return err
-			}
-		}
-		for cluster, want := range map[string]string{"": "6789", "1": "79"} {
-			if lines, err := tx.Events(cluster); string(bytes.Join(lines, nil)) != want {
-				t.Errorf("got %s, %v; want %s", lines, err, want)
-			}
-		}
-		return nil
+// eachStore runs a test on both kinds of store, each holding the value "first".
+func eachStore(t *testing.T, test func(*testing.T, store.Store)) {
+	t.Run("file", func(t *testing.T) { test(t, create(t, t.TempDir(), "first")) })
+	t.Run("memory", func(t *testing.T) {
+		s := store.NewMemory()
+		must(t, s.Update(t.Context(), write("first")))
+		test(t, s)
 	})
-	if err != nil {
-		t.Fatal(err)
+}
+
+func TestAFailedOrInterruptedTransactionLeavesNothing(t *testing.T) {
+	eachStore(t, func(t *testing.T, s store.Store) {
+		refused := errors.New("refused")
+		err := s.Update(t.Context(), func(tx store.Tx) error { return errors.Join(write("lost")(tx), refused) })
+		if !errors.Is(err, refused) {
+			t.Errorf("got %v", err)
+		}
+		ctx, interrupt := context.WithCancel(t.Context())
+		err = s.Update(ctx, func(tx store.Tx) error {
+			interrupt()
+			return write("lost")(tx)
+		})
+		if !errors.Is(err, context.Canceled) {
+			t.Errorf("got %v", err)
+		}
+		expect(t, s, "first")
+	})
+}
+
+func TestScanGivesOnePrefixOfOneKindInOrder(t *testing.T) {
+	eachStore(t, func(t *testing.T, s store.Store) {
+		must(t, s.Update(t.Context(), func(tx store.Tx) error {
+			for _, id := range []string{"b/é", "b/1", "a/1", "b0", "b/gone", "b/"} {
+				must(t, errors.Join(tx.Put("pod", id, []byte(id)), tx.Put("pods", id, []byte("other"))))
+			}
+			must(t, tx.Put("pod", "b/gone", nil))
+			var got []string
+			must(t, tx.Scan("pod", "b/", func(_ string, body []byte) error {
+				got = append(got, string(body))
+				return nil
+			}))
+			if want := []string{"b/", "b/1", "b/é"}; !slices.Equal(got, want) {
+				t.Errorf("got %q, want %q", got, want)
+			}
+			return nil
+		}))
+	})
+}
+
+func timeline(t testing.TB, s store.Store, clusterID string) (text string) {
+	must(t, s.View(t.Context(), func(tx store.Tx) error {
+		events, err := tx.Events(clusterID)
+		for _, e := range events {
+			text += string(e.Body)
+		}
+		return err
+	}))
+	return text
+}
+
+func TestTheTimelineKeepsItsLatestEvents(t *testing.T) {
+	eachStore(t, func(t *testing.T, s store.Store) {
+		for i := range 10 {
+			must(t, s.Update(t.Context(), func(tx store.Tx) error {
+				e := store.Event{ClusterID: strconv.Itoa(i % 2), Body: []byte(strconv.Itoa(i))}
+				return errors.Join(tx.AppendEvent(e), tx.TrimEvents(4))
+			}))
+		}
+		if all, odd := timeline(t, s, ""), timeline(t, s, "1"); all != "6789" || odd != "79" {
+			t.Errorf("got %s and %s", all, odd)
+		}
+	})
+}
+
+func TestOnlyAWriteChangesTheRevision(t *testing.T) {
+	eachStore(t, func(t *testing.T, s store.Store) {
+		first := revision(t, s)
+		if expect(t, s, "first"); revision(t, s) != first {
+			t.Error("a read changed it")
+		}
+		if must(t, s.Update(t.Context(), write("second"))); revision(t, s) == first {
+			t.Error("a write did not change it")
+		}
+	})
+}
+
+func revision(t *testing.T, s store.Store) store.Revision {
+	r, err := s.Revision(t.Context())
+	must(t, err)
+	return r
+}
+
+func TestForksAndTheirParentNeverMeet(t *testing.T) {
+	eachStore(t, func(t *testing.T, parent store.Store) {
+		worlds := map[string]store.Store{"p": parent}
+		for _, name := range []string{"a", "b", "c"} {
+			fork, err := store.Fork(t.Context(), parent)
+			must(t, err)
+			expect(t, fork, "first")
+			worlds[name] = fork
+		}
+		var writers sync.WaitGroup
+		for name, s := range worlds {
+			writers.Go(func() {
+				for range 3 {
+					err := s.Update(t.Context(), func(tx store.Tx) error {
+						return errors.Join(write(name)(tx), tx.AppendEvent(store.Event{Body: []byte(name)}))
+					})
+					if err != nil {
+						t.Error(err)
+					}
+				}
+			})
+		}
+		writers.Wait()
+		for name, s := range worlds {
+			if expect(t, s, name); timeline(t, s, "") != name+name+name {
+				t.Errorf("the timeline of %s is %s", name, timeline(t, s, ""))
+			}
+		}
+	})
+}
+
+func BenchmarkForkAndWrite(b *testing.B) {
+	for _, records := range []int{1500, 150_000} {
+		b.Run(fmt.Sprint(records, "-records"), func(b *testing.B) {
+			parent := store.NewMemory()
+			must(b, parent.Update(b.Context(), func(tx store.Tx) error {
+				for i := range records {
+					must(b, tx.Put("kind", strconv.Itoa(i), []byte("{}")))
+				}
+				return nil
+			}))
+			for b.Loop() {
+				fork, err := store.Fork(b.Context(), parent)
+				must(b, err)
+				must(b, fork.Update(b.Context(), write("changed")))
+			}
+		})
 	}
 }

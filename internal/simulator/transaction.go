@@ -1,0 +1,141 @@
+package simulator
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/engine"
+	"terraform-provider-crusoe/internal/store"
+)
+
+// view runs fn on the world, which is empty if nothing has been written yet.
+func (s *Simulator) view(ctx context.Context, fn func(*engine.World, store.Tx) error) error {
+	read := func(tx store.Tx) error {
+		return engine.View(interruptible{tx, ctx}, func(w *engine.World) error {
+			watch(ctx, w)
+			return fn(w, tx)
+		})
+	}
+	err := s.store.View(ctx, read)
+	if errors.Is(err, store.ErrNoWorld) {
+		return store.NewMemory().View(ctx, read)
+	}
+	return err
+}
+
+// update runs fn on the world and stores what it changed, unless ctx ends first. fn may run twice.
+func (s *Simulator) update(ctx context.Context, fn func(*engine.World) error) error {
+	run := func(records engine.Records) (engine.Changes, error) {
+		return engine.Update(records, func(w *engine.World) error {
+			watch(ctx, w)
+			return fn(w)
+		})
+	}
+	write := func(tx store.Tx) error {
+		changes, err := run(interruptible{tx, ctx})
+		if err != nil {
+			return err
+		}
+		return saveChanges(interruptible{tx, ctx}, changes)
+	}
+	if err := s.store.Update(ctx, write); !errors.Is(err, store.ErrNoWorld) {
+		return err
+	}
+	// A first request that is refused, or changes nothing, leaves no file behind.
+	changes, err := run(engine.NoRecords{})
+	if err != nil || len(changes.Records) == 0 {
+		return err
+	}
+	err = s.create(ctx, func(tx store.Tx) error { return saveChanges(interruptible{tx, ctx}, changes) })
+	if errors.Is(err, store.ErrWorldExists) { // another request came first
+		return s.store.Update(ctx, write)
+	}
+	return err
+}
+
+// create makes the directory and a world in it, or returns store.ErrWorldExists.
+func (s *Simulator) create(ctx context.Context, fn func(store.Tx) error) error {
+	if err := s.makeDir(); err != nil {
+		return err
+	}
+	return s.store.Create(ctx, fn)
+}
+
+// interruptible fails reads and writes once its context has ended, since a transaction can hold many thousands.
+type interruptible struct {
+	store.Tx
+	ctx context.Context
+}
+
+func (t interruptible) Get(kind, id string) ([]byte, error) {
+	if err := t.ctx.Err(); err != nil {
+		return nil, err
+	}
+	return t.Tx.Get(kind, id)
+}
+
+func (t interruptible) Put(kind, id string, body []byte) error {
+	if err := t.ctx.Err(); err != nil {
+		return err
+	}
+	return t.Tx.Put(kind, id, body)
+}
+
+type progressKey struct{}
+
+// WithProgress has report called with the simulated time, often and on the caller's
+// goroutine, while a request that is made in process with this context does long work.
+func WithProgress(ctx context.Context, report func(now time.Time)) context.Context {
+	return context.WithValue(ctx, progressKey{}, report)
+}
+
+// watch lets the engine's long work report its progress, and stop when ctx ends.
+func watch(ctx context.Context, w *engine.World) {
+	report, _ := ctx.Value(progressKey{}).(func(time.Time))
+	w.OnCheckpoint(func() error {
+		if report != nil {
+			report(w.Now())
+		}
+		return ctx.Err()
+	})
+}
+
+func saveChanges(tx store.Tx, changes engine.Changes) error {
+	for _, r := range changes.Records {
+		if err := tx.Put(r.Kind, r.ID, r.Body); err != nil {
+			return err
+		}
+	}
+	if len(changes.Events) == 0 {
+		return nil
+	}
+	for _, e := range changes.Events {
+		body, err := json.Marshal(e)
+		if err != nil {
+			return err
+		}
+		if err := tx.AppendEvent(store.Event{ClusterID: e.ClusterID, Body: body}); err != nil {
+			return err
+		}
+	}
+	return tx.TrimEvents(engine.MaxEvents)
+}
+
+// readEvents returns the timeline of one cluster, or with "" all of it.
+func readEvents(tx store.Tx, clusterID string) ([]api.Event, error) {
+	stored, err := tx.Events(clusterID)
+	if err != nil {
+		return nil, err
+	}
+	events := make([]api.Event, len(stored))
+	for i, e := range stored {
+		if err := json.Unmarshal(e.Body, &events[i]); err != nil {
+			return nil, fmt.Errorf("an event is damaged: %w", err)
+		}
+	}
+	return events, nil
+}

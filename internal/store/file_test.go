@@ -1,0 +1,154 @@
+package store_test
+
+import (
+	"bytes"
+	"database/sql"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"terraform-provider-crusoe/internal/store"
+)
+
+func open(t *testing.T, dir string, migrations ...store.Migration) *store.File {
+	s := store.NewFile(dir, migrations)
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+func create(t *testing.T, dir, value string) *store.File {
+	s := open(t, dir)
+	must(t, s.Create(t.Context(), write(value)))
+	return s
+}
+
+func expectError(t *testing.T, err error, part string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), part) {
+		t.Errorf("got %v, want an error with %q", err, part)
+	}
+}
+
+func TestOnlyCreateMakesAWorld(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "a b#c%20é")
+	must(t, os.Mkdir(dir, 0o755))
+	s := open(t, dir)
+	_, readErr := read(t, s)
+	for _, err := range []error{readErr, s.Update(t.Context(), write("x"))} {
+		if !errors.Is(err, store.ErrNoWorld) {
+			t.Errorf("got %v", err)
+		}
+	}
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		t.Errorf("found %v", entries)
+	}
+	expectError(t, s.Create(t.Context(), func(store.Tx) error { return errors.New("refused") }), "refused")
+	must(t, s.Create(t.Context(), write("first")))
+	if entries, _ := os.ReadDir(dir); len(entries) != 1 {
+		t.Errorf("found %v", entries)
+	}
+	if err := s.Create(t.Context(), write("second")); !errors.Is(err, store.ErrWorldExists) {
+		t.Errorf("got %v", err)
+	}
+	expect(t, s, "first")
+}
+
+func TestAFileSeesWhatOthersDo(t *testing.T) {
+	dir := t.TempDir()
+	s, other := create(t, dir, "old"), open(t, dir)
+	before := revision(t, s)
+	if must(t, other.Update(t.Context(), write("changed"))); revision(t, s) == before {
+		t.Error("another's write did not change the revision")
+	}
+	must(t, other.Remove())
+	must(t, other.Create(t.Context(), write("new")))
+	for _, reader := range []store.Store{s, other, open(t, dir)} {
+		expect(t, reader, "new")
+	}
+}
+
+func TestAFileThatCannotBeUsedIsLeftAsItIs(t *testing.T) {
+	execute := func(statement string) func(string, int64) error {
+		return func(path string, _ int64) error {
+			db, err := sql.Open("sqlite", path)
+			if err == nil {
+				_, err = db.Exec(statement)
+			}
+			return errors.Join(err, db.Close())
+		}
+	}
+	junk := bytes.Repeat([]byte("junk"), 2048)
+	for name, c := range map[string]struct {
+		spoil func(path string, size int64) error
+		want  string
+	}{
+		"newer":   {execute("PRAGMA user_version = 2"), "newer release"},
+		"foreign": {execute("PRAGMA application_id = 7"), "not the simulator's"},
+		"junk":    {func(path string, _ int64) error { return os.WriteFile(path, junk, 0o644) }, "damaged"},
+		"empty":   {func(path string, _ int64) error { return os.Truncate(path, 0) }, "damaged"},
+		"no byte": {func(path string, size int64) error { return os.Truncate(path, size-1) }, "damaged"},
+		"no page": {func(path string, size int64) error { return os.Truncate(path, size-4096) }, "damaged"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := t.TempDir()
+			s, path := create(t, dir, "value"), filepath.Join(dir, store.FileName)
+			info, err := os.Stat(path)
+			must(t, err)
+			must(t, c.spoil(path, info.Size()))
+			before, _ := os.ReadFile(path)
+			_, err = read(t, s)
+			expectError(t, err, c.want)
+			expectError(t, s.Update(t.Context(), write("x")), c.want)
+			_ = s.Close()
+			if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
+				t.Error("the file changed")
+			}
+		})
+	}
+}
+
+func TestAWorldInAReadOnlyFolderIsReadAndNotWritten(t *testing.T) {
+	dir := t.TempDir()
+	create(t, dir, "value")
+	must(t, os.Chmod(dir, 0o555))
+	t.Cleanup(func() { _ = os.Chmod(dir, 0o755) })
+	if os.WriteFile(filepath.Join(dir, "probe"), nil, 0o644) == nil {
+		t.Skip("this user can write to any folder")
+	}
+	expect(t, open(t, dir), "value")
+	expect(t, open(t, dir, appending("+2")), "value+2")
+	expectError(t, open(t, dir).Update(t.Context(), write("x")), "its folder is read-only")
+}
+
+func appending(suffix string) store.Migration {
+	return func(tx store.Tx) error {
+		body, err := tx.Get("kind", "id")
+		return errors.Join(err, write(string(body)+suffix)(tx))
+	}
+}
+
+func TestTheFirstWriteMigratesAndAReadDoesNot(t *testing.T) {
+	dir := t.TempDir()
+	older, newer := create(t, dir, "a"), open(t, dir, appending("+2"), appending("+3"))
+	expect(t, newer, "a+2+3")
+	must(t, older.Update(t.Context(), write("b")))
+	expect(t, newer, "b+2+3")
+
+	for range 2 {
+		must(t, newer.Update(t.Context(), func(store.Tx) error { return nil }))
+		expect(t, newer, "b+2+3")
+	}
+	_, err := read(t, older)
+	expectError(t, err, "it has format 3, written by a newer release")
+}
+
+func TestAMigrationLandsWholeOrNotAtAll(t *testing.T) {
+	dir := t.TempDir()
+	older := create(t, dir, "a")
+	fail := func(store.Tx) error { return errors.New("no") }
+	expectError(t, open(t, dir, appending("+2"), fail).Update(t.Context(), write("x")), "from format 2 to 3: no")
+	expectError(t, open(t, dir, appending("+2")).Update(t.Context(), fail), "no")
+	expect(t, older, "a")
+}

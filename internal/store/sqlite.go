@@ -1,0 +1,183 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"net/url"
+	"path/filepath"
+	"strings"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const schema = `
+	CREATE TABLE records (kind TEXT NOT NULL, id TEXT NOT NULL, body BLOB NOT NULL, PRIMARY KEY (kind, id));
+	CREATE TABLE events (seq INTEGER PRIMARY KEY, cluster_id TEXT NOT NULL, body BLOB NOT NULL);`
+
+// connection is one connection to a SQLite file. Between BEGIN and COMMIT it is a Tx.
+//
+// Its statements ignore cancellation: each is short, and an interrupted COMMIT would leave its outcome in doubt.
+type connection struct {
+	db         *sql.DB
+	conn       *sql.Conn
+	statements map[string]*sql.Stmt
+}
+
+// connect opens a file with the given URI parameters.
+func connect(path, parameters string) (*connection, error) {
+	location := url.URL{
+		Scheme:   "file",
+		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
+		RawQuery: parameters,
+	}
+	db, err := sql.Open("sqlite", location.String())
+	if err != nil {
+		return nil, err
+	}
+	conn, err := db.Conn(context.Background())
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &connection{db: db, conn: conn, statements: map[string]*sql.Stmt{}}, nil
+}
+
+func (c *connection) close() error {
+	var errs []error
+	for _, statement := range c.statements {
+		errs = append(errs, statement.Close())
+	}
+	return errors.Join(append(errs, c.conn.Close(), c.db.Close())...)
+}
+
+func (c *connection) Get(kind, id string) (body []byte, err error) {
+	err = c.queryValue(&body, "SELECT body FROM records WHERE kind = ? AND id = ?", kind, id)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return body, err
+}
+
+func (c *connection) IDs(kind string) ([]string, error) {
+	return c.queryStrings("SELECT id FROM records WHERE kind = ? ORDER BY id", kind)
+}
+
+func (c *connection) Kinds() ([]string, error) {
+	return c.queryStrings("SELECT DISTINCT kind FROM records ORDER BY kind")
+}
+
+func (c *connection) Scan(kind, prefix string, fn func(id string, body []byte) error) error {
+	const query = "SELECT id, body FROM records WHERE kind = ? AND id >= ? AND id < ? ORDER BY id"
+	each := func(rows *sql.Rows) error {
+		var r record
+		if err := rows.Scan(&r.id, &r.body); err != nil {
+			return err
+		}
+		return fn(r.id, r.body)
+	}
+	// No UTF-8 text holds the byte 0xff, so it sorts after every ID that has the prefix.
+	return c.queryRows(each, query, kind, prefix, prefix+"\xff")
+}
+
+func (c *connection) Put(kind, id string, body []byte) error {
+	if body == nil {
+		return c.exec("DELETE FROM records WHERE kind = ? AND id = ?", kind, id)
+	}
+	return c.exec("INSERT INTO records VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET body = excluded.body", kind, id, body)
+}
+
+func (c *connection) Events(clusterID string) (events []Event, err error) {
+	each := func(rows *sql.Rows) error {
+		var e Event
+		err := rows.Scan(&e.ClusterID, &e.Body)
+		events = append(events, e)
+		return err
+	}
+	err = c.queryRows(each, "SELECT cluster_id, body FROM events WHERE ?1 IN ('', cluster_id) ORDER BY seq", clusterID)
+	return events, err
+}
+
+func (c *connection) AppendEvent(e Event) error {
+	return c.exec("INSERT INTO events (cluster_id, body) VALUES (?, ?)", e.ClusterID, e.Body)
+}
+
+func (c *connection) TrimEvents(keep int) error {
+	return c.exec("DELETE FROM events WHERE seq <= (SELECT max(seq) FROM events) - ?", keep)
+}
+
+func (c *connection) prepare(query string) (*sql.Stmt, error) {
+	if c.statements[query] == nil {
+		statement, err := c.conn.PrepareContext(context.Background(), query)
+		if err != nil {
+			return nil, err
+		}
+		c.statements[query] = statement
+	}
+	return c.statements[query], nil
+}
+
+func (c *connection) exec(query string, args ...any) error {
+	statement, err := c.prepare(query)
+	if err == nil {
+		_, err = statement.Exec(args...)
+	}
+	return err
+}
+
+func (c *connection) queryValue(into any, query string, args ...any) error {
+	statement, err := c.prepare(query)
+	if err != nil {
+		return err
+	}
+	return statement.QueryRow(args...).Scan(into)
+}
+
+// queryRows uses no shared statement, because each may run the same query again before the rows end.
+func (c *connection) queryRows(each func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := c.conn.QueryContext(context.Background(), query, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := each(rows); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+func (c *connection) queryStrings(query string, args ...any) (values []string, err error) {
+	each := func(rows *sql.Rows) error {
+		var value string
+		err := rows.Scan(&value)
+		values = append(values, value)
+		return err
+	}
+	err = c.queryRows(each, query, args...)
+	return values, err
+}
+
+func primaryCode(err error) int {
+	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		return e.Code() & 0xff
+	}
+	return sqlite3.SQLITE_OK
+}
+
+func isBusy(err error) bool {
+	code := primaryCode(err)
+	return code == sqlite3.SQLITE_BUSY || code == sqlite3.SQLITE_LOCKED || code == sqlite3.SQLITE_PROTOCOL
+}
+
+func isCorrupt(err error) bool {
+	code := primaryCode(err)
+	return code == sqlite3.SQLITE_NOTADB || code == sqlite3.SQLITE_CORRUPT
+}
+
+// isDenied reports whether SQLite could not open or write the file, or the two that it keeps beside it.
+func isDenied(err error) bool {
+	code := primaryCode(err)
+	return code == sqlite3.SQLITE_CANTOPEN || code == sqlite3.SQLITE_READONLY
+}
