@@ -117,6 +117,12 @@ type WaitResult struct {
 	Seconds int64 `json:"seconds"`
 }
 
+// ManifestFile is one of several manifests that are read together. Its name is for messages.
+type ManifestFile struct {
+	Name    string `json:"name"`
+	Content []byte `json:"content"`
+}
+
 // ObjectRef names a Kubernetes object.
 type ObjectRef struct {
 	Kind      string `json:"kind"`

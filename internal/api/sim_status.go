@@ -14,11 +14,12 @@ type Status struct {
 // ClusterStatus is one cluster, down to its pods.
 type ClusterStatus struct {
 	Ref
-	State     State        `json:"state"`
-	NodePools []PoolStatus `json:"node_pools"`
-	Nodes     []NodeStatus `json:"nodes"`
-	Pods      []PodStatus  `json:"pods"`
-	Findings  []Finding    `json:"findings"`
+	State     State            `json:"state"`
+	NodePools []PoolStatus     `json:"node_pools"`
+	Nodes     []NodeStatus     `json:"nodes"`
+	Workloads []WorkloadStatus `json:"workloads"`
+	Pods      []PodStatus      `json:"pods"`
+	Findings  []Finding        `json:"findings"`
 }
 
 // PoolStatus sums a pool up. Unlike Crusoe's API it counts Ready nodes and names issues for CMK v1 too.
@@ -29,6 +30,16 @@ type PoolStatus struct {
 	Count  int         `json:"count"`
 	Ready  int         `json:"ready"`
 	Issues []IssueCode `json:"issues"`
+	// GPUs are those of its running VMs, and GPUsInUse those that pods have requested there.
+	GPUs      int `json:"gpus"`
+	GPUsInUse int `json:"gpus_in_use"`
+}
+
+// WorkloadStatus says how many pods of a workload are Ready, and how many it should have.
+type WorkloadStatus struct {
+	ObjectRef
+	Ready   int `json:"ready"`
+	Desired int `json:"desired"`
 }
 
 // NodeStatus is one VM and its Node.

@@ -10,13 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"terraform-provider-crusoe/internal/api"
 	"terraform-provider-crusoe/internal/client"
 	"terraform-provider-crusoe/internal/simulator"
 )
@@ -32,9 +32,11 @@ type app struct {
 	// These are set by connect. world is nil when requests go to an endpoint.
 	client *client.Client
 	world  *simulator.Simulator
+	// abandoned is set if an interrupted command is still running, so that closing the world would wait for it.
+	abandoned bool
 }
 
-// exitStatus ends the program with a status, and has nothing more to say.
+// exitStatus is an error that sets the exit status and prints no message.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
@@ -43,25 +45,30 @@ func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 func Main(version string) int {
 	a := &app{version: version}
 	err := a.root().Execute()
-	if a.world != nil {
+	if a.world != nil && !a.abandoned {
 		err = errors.Join(err, a.world.Close())
 	}
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
 	}
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "Error:", err)
-		return 1
+	if err == nil {
+		return 0
 	}
-	return 0
+	printError(err)
+	if errors.Is(err, errInterrupted) {
+		return statusInterrupted
+	}
+	return 1
 }
 
 var negativeArgument = regexp.MustCompile(`^unknown shorthand flag: '\d' in (\S+)`)
 
 func (a *app) root() *cobra.Command {
-	root := group(strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"), "Rehearse node pools of Crusoe Managed Kubernetes",
-		group("kubernetes", "Manage clusters and node pools", a.nodePools(), a.clusters(), a.versions()),
-		group("compute", "Manage the VMs of node pools", a.vms()),
+	root := commandGroup(
+		strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"),
+		"Rehearse node pools of Crusoe Managed Kubernetes",
+		commandGroup("kubernetes", "Manage clusters and node pools", a.nodePools(), a.clusters(), a.versions()),
+		commandGroup("compute", "Manage the VMs of node pools", a.vms()),
 		a.sim(),
 	)
 	root.Long = "Rehearse node pools of Crusoe Managed Kubernetes in a simulator, with the verbs and flags of Crusoe's own command line.\n" +
@@ -76,21 +83,31 @@ func (a *app) root() *cobra.Command {
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.json, "json", false, "print JSON")
 	flags.BoolVarP(&a.yes, "yes", "y", false, "do not ask before deleting or stopping")
-	flags.StringVar(&a.timeout, "timeout", "", "how long a write waits, in the simulator in simulated time (default 1h; for a rotation, no limit)")
+	flags.StringVar(
+		&a.timeout,
+		"timeout",
+		"",
+		"how long a write waits, in the simulator in simulated time (default 1h; for a rotation, no limit)",
+	)
 	flags.StringVar(&a.arguments.Profile, "profile", "", "profile of ~/.crusoe/config")
 	flags.StringVar(&a.arguments.Project, "project-name", "", "project, by name")
 	flags.StringVar(&a.projectID, "project-id", "", "project, by ID")
 	return root
 }
 
-// group is a command that only holds others. Unlike cobra's default, it fails on a misspelt one.
-func group(name, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: short, Args: cobra.ArbitraryArgs, RunE: func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 {
-			return cmd.Help()
-		}
-		return unknownCommand(cmd, args[0])
-	}}
+// commandGroup is a command that only holds others. Unlike cobra's default, it fails on a misspelt one.
+func commandGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   name,
+		Short: short,
+		Args:  cobra.ArbitraryArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return cmd.Help()
+			}
+			return unknownCommand(cmd, args[0])
+		},
+	}
 	cmd.AddCommand(commands...)
 	return cmd
 }
@@ -98,10 +115,15 @@ func group(name, short string, commands ...*cobra.Command) *cobra.Command {
 // action is the body of a command. Its context ends on an interrupt.
 type action func(ctx context.Context, args []string) error
 
-// command makes a leaf. The capitals in use are its arguments, optional ones in brackets.
+// command makes a command that runs. In use, the words after the first name its arguments, optional ones in brackets.
 func (a *app) command(use, short, example string, run action) *cobra.Command {
 	words := strings.Fields(use)[1:]
-	cmd := &cobra.Command{Use: use, Short: short, Example: "  crusoe " + strings.ReplaceAll(example, "\n", "\n  crusoe "), ValidArgsFunction: cobra.NoFileCompletions}
+	cmd := &cobra.Command{
+		Use:               use,
+		Short:             short,
+		Example:           "  crusoe " + strings.ReplaceAll(example, "\n", "\n  crusoe "),
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) > len(words) || len(args) < len(words)-strings.Count(use, "[") {
 			return fmt.Errorf("wrong number of arguments; usage: %s", cmd.UseLine())
@@ -112,12 +134,12 @@ func (a *app) command(use, short, example string, run action) *cobra.Command {
 		if err := a.connect(); err != nil {
 			return err
 		}
-		if a.client.Settings().IdleCredentials && !strings.Contains(cmd.CommandPath(), " sim ") {
+		isSimCommand := strings.Contains(cmd.CommandPath(), " sim ")
+		if a.client.Settings().IdleCredentials && !isSimCommand {
 			warn(client.IdleCredentialsWarning)
 		}
-		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
-		defer stop()
-		return run(ctx, args)
+		simulated := isSimCommand || a.world != nil
+		return a.runInterruptibly(cmd.Context(), simulated, func(ctx context.Context) error { return run(ctx, args) })
 	}
 	return cmd
 }
@@ -136,4 +158,12 @@ func (a *app) connect() error {
 func (a *app) localWorld() (err error) {
 	a.world, err = simulator.New(cmp.Or(os.Getenv(client.EnvSimulatorDir), client.DefaultSimulatorDir))
 	return err
+}
+
+func unknownCommand(parent *cobra.Command, name string) error {
+	var names []string
+	for _, cmd := range parent.Commands() {
+		names = append(names, cmd.Name())
+	}
+	return errors.New(api.Unknown("command", name, names))
 }

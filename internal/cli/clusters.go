@@ -11,8 +11,8 @@ import (
 )
 
 func (a *app) clusters() *cobra.Command {
-	k := kind[api.Cluster]{
-		app: a, path: "kubernetes clusters", sample: "demo",
+	k := resourceCommands[api.Cluster]{
+		app: a, path: "kubernetes clusters", exampleName: "demo",
 		collection: func() client.Collection[api.Cluster] { return a.client.Clusters("").Collection },
 		all:        func(ctx context.Context) ([]api.Cluster, error) { return a.client.Clusters("").List(ctx, nil) },
 		find: func(ctx context.Context, target string) (api.Cluster, error) {
@@ -23,63 +23,108 @@ func (a *app) clusters() *cobra.Command {
 			return []any{c.Name, c.ID, c.Location, c.Version, generation(c), len(c.NodePools), c.State}
 		},
 		describe: func(c api.Cluster) {
-			details([]any{"Name:", c.Name}, []any{"ID:", c.ID}, []any{"Location:", c.Location}, []any{"Version:", c.Version}, []any{"CMK:", generation(c)},
-				[]any{"State:", c.State}, []any{"Subnet:", c.SubnetID}, []any{"Add-ons:", join(c.AddOns)}, []any{"Node pools:", join(c.NodePools)})
+			printFields(
+				[]any{"Name:", c.Name},
+				[]any{"ID:", c.ID},
+				[]any{"Location:", c.Location},
+				[]any{"Version:", c.Version},
+				[]any{"CMK:", generation(c)},
+				[]any{
+					"State:",
+					c.State,
+				},
+				[]any{"Subnet:", c.SubnetID},
+				[]any{"Add-ons:", join(c.AddOns)},
+				[]any{"Node pools:", join(c.NodePools)},
+			)
 		},
-		loss: func(api.Cluster) string { return "" },
+		deleteImpact: func(api.Cluster) string { return "" },
 	}
-	return group("clusters", "Manage clusters", createCluster(k), k.list("List clusters"), k.get("Show a cluster"), k.remove("Delete a cluster that has no node pools"), getCredentials(k))
+	return commandGroup(
+		"clusters",
+		"Manage clusters",
+		createCluster(k),
+		k.listCommand("List clusters"),
+		k.getCommand("Show a cluster"),
+		k.deleteCommand("Delete a cluster that has no node pools"),
+		getCredentials(k),
+	)
 }
 
 func generation(c api.Cluster) string { return fmt.Sprint("v", max(c.Generation, 1)) }
 
-func createCluster(k kind[api.Cluster]) *cobra.Command {
+func createCluster(k resourceCommands[api.Cluster]) *cobra.Command {
 	var req api.ClusterPost
-	cmd := k.command("create", "Create a cluster, and wait for it", "kubernetes clusters create --name demo --location us-east1-a --cluster-version 1.35",
+	cmd := k.command(
+		"create",
+		"Create a cluster, and wait for it",
+		"kubernetes clusters create --name demo --location us-east1-a --cluster-version 1.35",
 		func(ctx context.Context, _ []string) error {
 			return k.create(ctx, func(ctx context.Context) (client.Created[api.Cluster], error) {
 				return k.collection().Create(ctx, req.Name, req)
 			})
-		})
+		},
+	)
 	flags := cmd.Flags()
 	flags.StringVar(&req.Name, "name", "", "name of the cluster")
 	flags.StringVar(&req.Location, "location", "", "location, such as us-east1-a")
 	flags.StringVar(&req.Version, "cluster-version", "", "Kubernetes version, such as 1.35")
-	flags.StringSliceVar(&req.AddOns, "add-ons", nil, "add-ons, separated by commas")
+	listFlag(flags, &req.AddOns, "add-ons", "add-ons, separated by commas")
 	flags.StringVar(&req.SubnetID, "subnet-id", "", "subnet (default: the location's)")
-	require(cmd, "name", "location", "cluster-version")
+	requireFlags(cmd, "name", "location", "cluster-version")
 	return cmd
 }
 
-func getCredentials(k kind[api.Cluster]) *cobra.Command {
+func getCredentials(k resourceCommands[api.Cluster]) *cobra.Command {
 	var path string
-	cmd := k.targeted("get-credentials", "Add a cluster to a kubeconfig, and make it the current context", func(ctx context.Context, cluster api.Cluster) error {
-		credentials, err := k.client.Clusters("").Credentials(ctx, cluster.ID, "")
-		if err != nil {
-			return err
-		}
-		added, err := addToKubeconfig(path, credentials.Kubeconfig)
-		if err != nil {
-			return err
-		}
-		return k.report(added, "The current context of %s is now %s.", added.Path, added.Context)
-	})
-	cmd.Flags().StringVar(&path, "kubeconfig-path", "", "file to add to (default: the first of $KUBECONFIG, or ~/.kube/config)")
+	cmd := k.objectCommand(
+		"get-credentials",
+		"Add a cluster to a kubeconfig, and make it the current context",
+		func(ctx context.Context, cluster api.Cluster) error {
+			credentials, err := k.client.Clusters("").Credentials(ctx, cluster.ID, "")
+			if err != nil {
+				return err
+			}
+			added, err := addToKubeconfig(path, credentials.Kubeconfig)
+			if err != nil {
+				return err
+			}
+			return k.report(added, "The current context of %s is now %s.", added.Path, added.Context)
+		},
+	)
+	cmd.Flags().StringVar(
+		&path,
+		"kubeconfig-path",
+		"",
+		"file to add to (default: the first of $KUBECONFIG, or ~/.kube/config)",
+	)
 	return cmd
 }
 
 func (a *app) versions() *cobra.Command {
-	return group("versions", "Show the Kubernetes versions on offer", a.command("list", "List cluster and node pool versions", "kubernetes versions list",
-		func(ctx context.Context, _ []string) error {
-			versions, err := a.client.Versions(ctx, "")
-			if err != nil {
-				return err
-			}
-			return a.show(versions, func() {
-				fmt.Println("Kubernetes Cluster Versions")
-				table("VERSION,TAGS", versions.Clusters, func(v api.ClusterVersion) []any { return []any{v.Name, join(v.Tags)} })
-				fmt.Println("\nKubernetes Node Pool Versions")
-				table("VERSION,TAGS", versions.NodePools, func(v api.NodePoolVersion) []any { return []any{v.Name, join(v.Tags)} })
-			})
-		}))
+	return commandGroup(
+		"versions",
+		"Show the Kubernetes versions on offer",
+		a.command("list", "List cluster and node pool versions", "kubernetes versions list",
+			func(ctx context.Context, _ []string) error {
+				versions, err := a.client.Versions(ctx, "")
+				if err != nil {
+					return err
+				}
+				return a.show(versions, func() {
+					fmt.Println("Kubernetes Cluster Versions")
+					printTable(
+						"VERSION,TAGS",
+						versions.Clusters,
+						func(v api.ClusterVersion) []any { return []any{v.Name, join(v.Tags)} },
+					)
+					fmt.Println("\nKubernetes Node Pool Versions")
+					printTable(
+						"VERSION,TAGS",
+						versions.NodePools,
+						func(v api.NodePoolVersion) []any { return []any{v.Name, join(v.Tags)} },
+					)
+				})
+			}),
+	)
 }

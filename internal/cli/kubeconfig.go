@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// document is a kubeconfig or one of its entries. Its values stay as they were read, so that nothing of the user's is lost.
-type document map[string]json.RawMessage
+// kubeconfigObject is a kubeconfig or one of its entries. Its values stay as they were read, so that nothing of the user's is lost.
+type kubeconfigObject map[string]json.RawMessage
 
 type addedContext struct {
 	Path    string `json:"path"`
@@ -35,36 +35,40 @@ func addToKubeconfig(path, addition string) (added addedContext, err error) {
 		return added, err
 	}
 	// The parser's errors are dropped because they may quote a key.
-	var held, fresh document
-	if yaml.Unmarshal([]byte(addition), &fresh) != nil || json.Unmarshal(fresh["current-context"], &added.Context) != nil {
+	var current, merged kubeconfigObject
+	if yaml.Unmarshal([]byte(addition), &merged) != nil ||
+		json.Unmarshal(merged["current-context"], &added.Context) != nil {
 		return added, errors.New("the API did not answer with a kubeconfig")
 	}
-	if yaml.Unmarshal(text, &held) != nil || merge(held, fresh) != nil {
+	if yaml.Unmarshal(text, &current) != nil || merge(current, merged) != nil {
 		return added, fmt.Errorf("%s is not valid YAML or not a kubeconfig, and was left as it is", added.Path)
 	}
-	if text, err = yaml.Marshal(fresh); err != nil {
+	if text, err = yaml.Marshal(merged); err != nil {
 		return added, err
 	}
 	return added, replaceFile(added.Path, text)
 }
 
-// merge adds to fresh whatever else held has.
-func merge(held, fresh document) error {
-	for key, value := range held {
+// merge adds to merged whatever else current has.
+func merge(current, merged kubeconfigObject) error {
+	for key, value := range current {
 		if key != "clusters" && key != "users" && key != "contexts" {
-			if fresh[key] == nil {
-				fresh[key] = value
+			if merged[key] == nil {
+				merged[key] = value
 			}
 			continue
 		}
-		var kept, added []document
-		if err := errors.Join(json.Unmarshal(value, &kept), json.Unmarshal(fresh[key], &added)); err != nil {
+		var kept, added []kubeconfigObject
+		if err := errors.Join(json.Unmarshal(value, &kept), json.Unmarshal(merged[key], &added)); err != nil {
 			return err
 		}
-		kept = slices.DeleteFunc(kept, func(old document) bool {
-			return slices.ContainsFunc(added, func(entry document) bool { return slices.Equal(entry["name"], old["name"]) })
+		kept = slices.DeleteFunc(kept, func(old kubeconfigObject) bool {
+			return slices.ContainsFunc(
+				added,
+				func(entry kubeconfigObject) bool { return slices.Equal(entry["name"], old["name"]) },
+			)
 		})
-		fresh[key], _ = json.Marshal(append(kept, added...)) // it was JSON a moment ago
+		merged[key], _ = json.Marshal(append(kept, added...)) // it was JSON a moment ago
 	}
 	return nil
 }

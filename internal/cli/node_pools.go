@@ -16,17 +16,21 @@ import (
 )
 
 type poolCommands struct {
-	kind[api.NodePool]
+	resourceCommands[api.NodePool]
 	cluster *clusterFlags
 }
 
 func (a *app) nodePools() *cobra.Command {
 	p := poolCommands{cluster: &clusterFlags{}}
-	p.kind = kind[api.NodePool]{
-		app: a, path: "kubernetes nodepools", sample: "gpu",
-		collection: func() client.Collection[api.NodePool] { return a.client.NodePools("").Collection },
-		header:     "NAME,ID,TYPE,DESIRED,RUNNING,STATE,ISSUES", row: poolRow, describe: describePool,
-		loss: func(p api.NodePool) string { return " and its " + api.Plural(len(p.InstanceIDs), "VM") + ", undrained" },
+	p.resourceCommands = resourceCommands[api.NodePool]{
+		app:          a,
+		path:         "kubernetes nodepools",
+		exampleName:  "gpu",
+		collection:   func() client.Collection[api.NodePool] { return a.client.NodePools("").Collection },
+		header:       "NAME,ID,TYPE,DESIRED,RUNNING,STATE,ISSUES",
+		row:          poolRow,
+		describe:     describePool,
+		deleteImpact: func(p api.NodePool) string { return " and its " + api.Plural(len(p.InstanceIDs), "VM") + ", undrained" },
 	}
 	p.all = func(ctx context.Context) ([]api.NodePool, error) {
 		id, err := p.cluster.resolve(ctx, a.client)
@@ -45,12 +49,18 @@ func (a *app) nodePools() *cobra.Command {
 		}
 		return a.client.NodePools("").NamedIn(ctx, id, target)
 	}
-	others := []*cobra.Command{p.list("List node pools"), p.get("Show a node pool"), p.update(), p.rotate(), p.remove("Delete a node pool and its VMs, undrained")}
+	others := []*cobra.Command{
+		p.listCommand("List node pools"),
+		p.getCommand("Show a node pool"),
+		p.updateCommand(),
+		p.rotateCommand(),
+		p.deleteCommand("Delete a node pool and its VMs, undrained"),
+	}
 	p.cluster.addTo(false, others...)
-	return group("nodepools", "Manage node pools", append(others, p.add())...)
+	return commandGroup("nodepools", "Manage node pools", append(others, p.createCommand())...)
 }
 
-func (p poolCommands) add() *cobra.Command {
+func (p poolCommands) createCommand() *cobra.Command {
 	var req api.NodePoolPost
 	var settings poolFlags
 	var keyFile string
@@ -73,7 +83,12 @@ func (p poolCommands) add() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&req.Name, "name", "", "name of the pool")
 	flags.StringVar(&req.Type, "type", "", "instance type")
-	flags.StringVar(&keyFile, "keyfile", "", "file with the nodes' SSH public key (default: the profile's ssh_public_key_file)")
+	flags.StringVar(
+		&keyFile,
+		"keyfile",
+		"",
+		"file with the nodes' SSH public key (default: the profile's ssh_public_key_file)",
+	)
 	flags.StringVar(&req.IBPartitionID, "ib-partition-id", "", "InfiniBand partition")
 	flags.StringVar(&req.PartitionID, "transport-partition-id", "", "InfiniBand or RoCE partition")
 	flags.StringVar(&req.SubnetID, "subnet-id", "", "subnet (default: the cluster's)")
@@ -82,40 +97,48 @@ func (p poolCommands) add() *cobra.Command {
 	settings.addTo(cmd)
 	p.cluster.addTo(true, cmd)
 	cmd.MarkFlagsMutuallyExclusive("ib-partition-id", "transport-partition-id")
-	require(cmd, "name", "type", "count")
+	requireFlags(cmd, "name", "type", "count")
 	return cmd
 }
 
-func (p poolCommands) update() *cobra.Command {
+func (p poolCommands) updateCommand() *cobra.Command {
 	var settings poolFlags
-	cmd := p.targeted("update", "Change the settings that are given, and no others", func(ctx context.Context, pool api.NodePool) error {
-		patch, err := settings.patch(pool.Autoscaling)
-		if err != nil {
-			return err
-		}
-		if patch.Empty() {
-			return errors.New("nothing to change; see --help for the flags")
-		}
-		return p.change(ctx, func(ctx context.Context) (client.Changed[api.NodePool], error) {
-			return p.client.NodePools("").Update(ctx, pool.ID, patch)
-		})
-	})
+	cmd := p.objectCommand(
+		"update",
+		"Change the settings that are given, and no others",
+		func(ctx context.Context, pool api.NodePool) error {
+			patch, err := settings.patch(pool.Autoscaling)
+			if err != nil {
+				return err
+			}
+			if patch.Empty() {
+				return errors.New("nothing to change; see --help for the flags")
+			}
+			return p.change(ctx, func(ctx context.Context) (client.Changed[api.NodePool], error) {
+				return p.client.NodePools("").Update(ctx, pool.ID, patch)
+			})
+		},
+	)
 	cmd.Example += " --count 2 --allow-scale-down=true"
 	settings.addTo(cmd)
 	return cmd
 }
 
-func (p poolCommands) rotate() *cobra.Command {
+func (p poolCommands) rotateCommand() *cobra.Command {
 	var req api.Rotation
-	cmd := p.targeted("rotate", "Replace the outdated nodes of a CMK v1 pool, in batches", func(ctx context.Context, pool api.NodePool) error {
-		p.timeout = cmp.Or(p.timeout, api.FormatDuration(api.MaxDuration)) // each batch takes minutes
-		if req.Strategy = api.RotateByCount; req.Percentage != 0 {
-			req.Strategy, req.Count = api.RotateByPercentage, 0
-		}
-		return p.change(ctx, func(ctx context.Context) (client.Changed[api.NodePool], error) {
-			return p.client.NodePools("").Rotate(ctx, pool.ID, req)
-		})
-	})
+	cmd := p.objectCommand(
+		"rotate",
+		"Replace the outdated nodes of a CMK v1 pool, in batches",
+		func(ctx context.Context, pool api.NodePool) error {
+			p.timeout = cmp.Or(p.timeout, api.FormatDuration(api.MaxDuration)) // each batch takes minutes
+			if req.Strategy = api.RotateByCount; req.Percentage != 0 {
+				req.Strategy, req.Count = api.RotateByPercentage, 0
+			}
+			return p.change(ctx, func(ctx context.Context) (client.Changed[api.NodePool], error) {
+				return p.client.NodePools("").Rotate(ctx, pool.ID, req)
+			})
+		},
+	)
 	cmd.Flags().IntVar(&req.Count, "batch-size", 1, "nodes at a time, 1 to 10")
 	cmd.Flags().IntVar(&req.Percentage, "batch-percentage", 0, "percentage of the count at a time")
 	cmd.MarkFlagsMutuallyExclusive("batch-size", "batch-percentage")
@@ -145,12 +168,31 @@ func describePool(p api.NodePool) {
 		labels = append(labels, key+"="+requested[key])
 	}
 	lines := [][]any{
-		{"Name:", p.Name}, {"ID:", p.ID}, {"Cluster:", p.ClusterID}, {"Type:", p.Type}, {"Version:", p.Version}, {"State:", p.State},
-		{"Desired count:", p.Count}, {"Running count:", running(p)}, {"VMs:", fmt.Sprintf("%d, of which %d outdated", len(p.InstanceIDs), p.Outdated())},
-		{"Labels:", join(labels)}, {"Taints:", join(p.NodeTaints)}, {"Ephemeral storage:", p.EphemeralStorage},
+		{
+			"Name:",
+			p.Name,
+		},
+		{"ID:", p.ID},
+		{"Cluster:", p.ClusterID},
+		{"Type:", p.Type},
+		{"Version:", p.Version},
+		{"State:", p.State},
+		{
+			"Desired count:",
+			p.Count,
+		},
+		{"Running count:", running(p)},
+		{"VMs:", fmt.Sprintf("%d, of which %d outdated", len(p.InstanceIDs), p.Outdated())},
+		{"Labels:", join(labels)},
+		{"Taints:", join(p.NodeTaints)},
+		{"Ephemeral storage:", p.EphemeralStorage},
 	}
 	if p.V2() {
-		lines = append(lines, []any{"Consent mode:", p.ConsentMode}, []any{"Allow scale down:", p.UpdateSettings.ScalesDown()})
+		lines = append(
+			lines,
+			[]any{"Consent mode:", p.ConsentMode},
+			[]any{"Allow scale down:", p.UpdateSettings.ScalesDown()},
+		)
 	}
 	if p.Autoscaling.On() {
 		lines = append(lines, []any{"Autoscaling:", fmt.Sprintf("%d to %d", p.Autoscaling.Min, p.Autoscaling.Max)})
@@ -158,5 +200,5 @@ func describePool(p api.NodePool) {
 	for _, issue := range p.Issues() {
 		lines = append(lines, []any{"Issue:", fmt.Sprintf("%s since %s: %s", issue.Code, issue.Since, issue.Message)})
 	}
-	details(lines...)
+	printFields(lines...)
 }

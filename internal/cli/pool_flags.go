@@ -4,15 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"terraform-provider-crusoe/internal/api"
 )
@@ -31,36 +26,60 @@ func (f *poolFlags) addTo(cmd *cobra.Command) {
 	f.set = cmd.Flags()
 	f.set.IntVar(&f.count, "count", 0, "number of nodes, 0 to 500")
 	f.set.StringVar(&f.version, "node-pool-version", "", "version of new nodes, such as 1.34.5-cmk.3")
-	f.set.StringSliceVar(&f.labels, "node-labels", nil, `the whole set of labels, such as team=ml,env=prod; "" for none`)
-	f.set.StringSliceVar(&f.taints, "node-taints", nil, `the whole set of taints, such as dedicated=gpu:NoSchedule; "" for none`)
-	f.set.BoolVar(&f.ephemeralStorage, "ephemeral-storage-for-containerd", false, "keep containerd's storage on the local disk of new nodes")
+	listFlag(f.set, &f.labels, "node-labels", `the whole set of labels, such as team=ml,env=prod; "" for none`)
+	listFlag(f.set, &f.taints, "node-taints", `the whole set of taints, such as dedicated=gpu:NoSchedule; "" for none`)
+	f.set.BoolVar(
+		&f.ephemeralStorage,
+		"ephemeral-storage-for-containerd",
+		false,
+		"keep containerd's storage on the local disk of new nodes",
+	)
 	f.set.StringVar(&f.consentMode, "consent-mode", "", "remediation policy: auto, propose or off")
 	f.set.BoolVar(&f.allowScaleDown, "allow-scale-down", false, "let a lower count remove nodes")
 	f.set.BoolVar(&f.autoscaling.Enabled, "autoscaling", false, "let the Cluster Autoscaler set the count")
 	f.set.IntVar(&f.autoscaling.Min, "min-node-size", 0, "the autoscaler's lowest count")
 	f.set.IntVar(&f.autoscaling.Max, "max-node-size", 0, "the autoscaler's highest count")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("consent-mode", cobra.FixedCompletions([]string{"auto", "propose", "off"}, cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(
+		cmd.RegisterFlagCompletionFunc(
+			"consent-mode",
+			cobra.FixedCompletions([]string{"auto", "propose", "off"}, cobra.ShellCompDirectiveNoFileComp),
+		),
+	)
 }
 
-// given returns a flag's value if the flag was given, and otherwise nil.
-func given[T any](set *pflag.FlagSet, name string, value T) *T {
-	if set.Changed(name) {
-		return &value
-	}
-	return nil
-}
-
-// patch holds the flags that were given. Autoscaling flags that were not come from held.
-func (f *poolFlags) patch(held *api.Autoscaling) (patch api.NodePoolPatch, err error) {
+// patch holds the flags that were given. Autoscaling flags that were not come from current.
+func (f *poolFlags) patch(current *api.Autoscaling) (patch api.NodePoolPatch, err error) {
 	patch = api.NodePoolPatch{
-		Count: given(f.set, "count", f.count), Version: f.version, ConsentMode: api.ConsentMode(strings.ToLower(f.consentMode)),
-		EphemeralStorage: given(f.set, "ephemeral-storage-for-containerd", f.ephemeralStorage),
-		UpdateSettings:   given(f.set, "allow-scale-down", api.UpdateSettings{AllowScaleDown: f.allowScaleDown}),
+		Count: ifChanged(
+			f.set,
+			"count",
+			f.count,
+		),
+		Version:          f.version,
+		ConsentMode:      api.ConsentMode(strings.ToLower(f.consentMode)),
+		EphemeralStorage: ifChanged(f.set, "ephemeral-storage-for-containerd", f.ephemeralStorage),
+		UpdateSettings:   ifChanged(f.set, "allow-scale-down", api.UpdateSettings{AllowScaleDown: f.allowScaleDown}),
 	}
-	enabled, lowest, highest := given(f.set, "autoscaling", f.autoscaling.Enabled), given(f.set, "min-node-size", f.autoscaling.Min), given(f.set, "max-node-size", f.autoscaling.Max)
+	enabled, lowest, highest := ifChanged(
+		f.set,
+		"autoscaling",
+		f.autoscaling.Enabled,
+	), ifChanged(
+		f.set,
+		"min-node-size",
+		f.autoscaling.Min,
+	), ifChanged(
+		f.set,
+		"max-node-size",
+		f.autoscaling.Max,
+	)
 	if enabled != nil || lowest != nil || highest != nil {
-		held = cmp.Or(held, &api.Autoscaling{})
-		patch.Autoscaling = &api.Autoscaling{Enabled: *cmp.Or(enabled, &held.Enabled), Min: *cmp.Or(lowest, &held.Min), Max: *cmp.Or(highest, &held.Max)}
+		current = cmp.Or(current, &api.Autoscaling{})
+		patch.Autoscaling = &api.Autoscaling{
+			Enabled: *cmp.Or(enabled, &current.Enabled),
+			Min:     *cmp.Or(lowest, &current.Min),
+			Max:     *cmp.Or(highest, &current.Max),
+		}
 		if !patch.Autoscaling.Enabled && cmp.Or(lowest, highest) != nil {
 			return patch, errors.New("the autoscaler's bounds can be set only together with --autoscaling, or while it is on")
 		}
@@ -101,46 +120,4 @@ func parseTaints(items []string) ([]api.Taint, error) {
 		taints = append(taints, api.Taint{Key: key, Value: value, Effect: effect})
 	}
 	return taints, nil
-}
-
-// readPublicKey returns "" for no file. A private key is refused here, before it could be sent anywhere.
-func readPublicKey(path string) (string, error) {
-	if path == "" {
-		return "", nil
-	}
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		home, _ := os.UserHomeDir() // without one, the read below reports the path
-		path = filepath.Join(home, rest)
-	}
-	raw, err := readLimited(path)
-	if err != nil {
-		return "", err
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
-	if err == nil {
-		err = api.CheckSSHKey(string(text))
-	}
-	if errors.Is(err, api.ErrKeyBody) {
-		warn(err.Error())
-	} else if err != nil {
-		return "", fmt.Errorf("%s: %w", path, err)
-	}
-	return api.CleanSSHKey(string(text)), nil
-}
-
-// readLimited reads a file, or stdin for "-", and stops at the size that no request may exceed.
-func readLimited(path string) ([]byte, error) {
-	file := os.Stdin
-	if path != "-" {
-		var err error
-		if file, err = os.Open(path); err != nil {
-			return nil, err
-		}
-		defer file.Close()
-	}
-	text, err := io.ReadAll(io.LimitReader(file, api.MaxBodyBytes+1))
-	if len(text) > api.MaxBodyBytes {
-		return nil, fmt.Errorf("%s is over the limit of 4 MiB", path)
-	}
-	return text, err
 }

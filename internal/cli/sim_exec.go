@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -22,7 +23,9 @@ const commandNotFound = 127
 
 func (a *app) exec() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "exec -- COMMAND...", Short: "Run a command with crusoecloud/crusoe, crusoe and kubectl on the simulator", Args: cobra.MinimumNArgs(1),
+		Use:   "exec -- COMMAND...",
+		Short: "Run a command with crusoecloud/crusoe, crusoe and kubectl on the simulator",
+		Args:  cobra.MinimumNArgs(1),
 		Long: "Run a command so that Terraform and OpenTofu use this program for crusoecloud/crusoe, on the simulator,\n" +
 			"with crusoe on PATH and KUBECONFIG in the simulator's directory.\n\nOther providers and the state backend stay real.",
 		Example: "  crusoe sim exec -- terraform init\n  crusoe sim exec -- terraform apply\n  crusoe sim exec -- bash runbook.sh",
@@ -44,6 +47,10 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	}
 	defer os.RemoveAll(scratch)
 	if err := linkSelf(scratch); err != nil {
+		return err
+	}
+	kubeconfig, err := a.kubeconfigPath(scratch)
+	if err != nil {
 		return err
 	}
 	socket, err := net.Listen("unix", filepath.Join(scratch, "provider"))
@@ -72,9 +79,9 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	})
 
 	// The provider runs here, so it needs the same environment. The simulator's keys hide any real ones.
-	for _, v := range append(access(server),
-		variable{client.EnvSimulatorDir, a.world.Dir()}, variable{"KUBECONFIG", a.world.Kubeconfig()},
-		variable{"TF_REATTACH_PROVIDERS", reattachment}, variable{"PATH", scratch + string(os.PathListSeparator) + os.Getenv("PATH")},
+	for _, v := range append(clientEnvironment(server),
+		envVar{client.EnvSimulatorDir, a.world.Dir()}, envVar{"KUBECONFIG", kubeconfig},
+		envVar{"TF_REATTACH_PROVIDERS", reattachment}, envVar{"PATH", scratch + string(os.PathListSeparator) + os.Getenv("PATH")},
 	) {
 		if err := os.Setenv(v.name, v.value); err != nil {
 			return err
@@ -89,8 +96,22 @@ func (a *app) execute(ctx context.Context, args []string) error {
 		return statusOf(child.ProcessState)
 	}
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, os.ErrNotExist) {
-		fmt.Fprintln(os.Stderr, "Error:", err)
+		printError(err)
 		return exitStatus(commandNotFound)
 	}
 	return err
+}
+
+// kubeconfigPath is the world's kubeconfig as KUBECONFIG can hold it. That is a list,
+// so a directory with the list's separator in its path is reached through a link.
+func (a *app) kubeconfigPath(scratch string) (string, error) {
+	path := a.world.Kubeconfig()
+	if !strings.ContainsRune(path, os.PathListSeparator) {
+		return path, nil
+	}
+	link := filepath.Join(scratch, "world")
+	if err := os.Symlink(a.world.Dir(), link); err != nil {
+		return "", fmt.Errorf("KUBECONFIG cannot hold %s, which has a %q in it: %w", path, os.PathListSeparator, err)
+	}
+	return filepath.Join(link, filepath.Base(path)), nil
 }

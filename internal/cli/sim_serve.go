@@ -8,21 +8,28 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"terraform-provider-crusoe/internal/api"
 	"terraform-provider-crusoe/internal/client"
 	"terraform-provider-crusoe/internal/simulator"
 )
 
-type variable struct{ name, value string }
+type envVar struct{ name, value string }
 
-// access is the environment with which a client reaches a server.
-func access(server *simulator.Server) []variable {
-	return []variable{{client.EnvEndpoint, server.Endpoint}, {client.EnvAccessKeyID, server.AccessKeyID}, {client.EnvSecretKey, server.SecretKey}}
+// clientEnvironment is the environment with which a client reaches a server.
+func clientEnvironment(server *simulator.Server) []envVar {
+	return []envVar{
+		{client.EnvEndpoint, server.Endpoint},
+		{client.EnvAccessKeyID, server.AccessKeyID},
+		{client.EnvSecretKey, server.SecretKey},
+	}
 }
 
 func (a *app) serve() *cobra.Command {
 	var options simulator.ServeOptions
 	cmd := &cobra.Command{
-		Use: "serve", Short: "Serve Crusoe's API and Kubernetes on loopback, until interrupted", Args: cobra.NoArgs,
+		Use:     "serve",
+		Short:   "Serve Crusoe's API and Kubernetes on loopback, until interrupted",
+		Args:    cobra.NoArgs,
 		Long:    "Serve Crusoe's API and Kubernetes on loopback, until interrupted.\nOnce it listens, it prints the environment that clients need.",
 		Example: "  crusoe sim serve > sim.env &\n  crusoe sim serve --listen 127.0.0.1:8080 --speed 0",
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -35,9 +42,9 @@ func (a *app) serve() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			fmt.Fprintf(os.Stderr, "Serving %s, with Kubernetes on %s.\n", a.world.Dir(), server.KubeAddress)
+			fmt.Fprintf(os.Stderr, "Serving %s, with Kubernetes on %s.\n", api.PrintableLine(a.world.Dir()), server.KubeAddress)
 			lines := ""
-			for _, v := range append(access(server), variable{client.EnvProject, server.ProjectID}) {
+			for _, v := range append(clientEnvironment(server), envVar{client.EnvProject, server.ProjectID}) {
 				lines += fmt.Sprintf("export %s=%s\n", v.name, v.value) // addresses, IDs and base64url need no quotes
 			}
 			fmt.Print(lines)
@@ -45,7 +52,12 @@ func (a *app) serve() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVar(&options.Listen, "listen", "", "loopback address for Crusoe's API (default: any free port)")
-	cmd.Flags().StringVar(&options.KubeListen, "kube-listen", "", "loopback address for Kubernetes (default: the port that this world had last)")
+	cmd.Flags().StringVar(
+		&options.KubeListen,
+		"kube-listen",
+		"",
+		"loopback address for Kubernetes (default: the port that this world had last)",
+	)
 	cmd.Flags().Float64Var(&options.Speed, "speed", 60, "simulated seconds per real second; 0 holds the clock")
 	return cmd
 }

@@ -4,74 +4,161 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"terraform-provider-crusoe/internal/api"
 )
 
-// glance is how many nodes or pods fit a glance. Past it, only those that need attention are listed.
-const glance = 20
+// A table of up to maxFullRows is shown whole. A longer one is cut to shortRows, those that need attention first.
+const (
+	maxFullRows = 20
+	shortRows   = 10
+)
 
 func (a *app) status() *cobra.Command {
 	var cluster clusterFlags
 	var all bool
-	cmd := a.command("status", "Show the fleet, and what is due next", "sim status\nsim status --json", func(ctx context.Context, _ []string) error {
-		status, err := a.client.Controls().Status(ctx, cluster.target())
+	run := func(ctx context.Context, _ []string) error {
+		status, err := a.readStatus(ctx, cluster.target())
 		if err != nil {
 			return err
 		}
 		return a.show(status, func() { printStatus(status, all) })
-	})
-	cmd.Flags().BoolVar(&all, "all", false, "list every node and pod, however many")
+	}
+	cmd := a.command("status", "Show the fleet, and what is due next", "sim status\nsim status --json", run)
+	cmd.Flags().BoolVar(&all, "all", false, "list every row, however many")
 	cluster.addTo(false, cmd)
 	return cmd
 }
 
-// section prints a table after a blank line, unless it has no rows. In a long one it leaves out those that are fine.
-func section[T any](header string, items []T, all bool, fine func(T) bool, row func(T) []any) {
+func (a *app) readStatus(ctx context.Context, cluster string) (api.Status, error) {
+	return withProgress(ctx, "Reading", func(ctx context.Context) (api.Status, error) {
+		return a.client.Controls().Status(ctx, cluster)
+	})
+}
+
+// section is one table of the status.
+type section[T any] struct {
+	header string
+	row    func(T) []any
+	// healthy, if set, tells the rows that a long table can best do without.
+	healthy func(T) bool
+	// healthyNoun, if set, has a long table count its healthy rows under this name, and list none of them.
+	healthyNoun string
+}
+
+// print prints the table after a blank line, unless it has no rows.
+func (s section[T]) print(items []T, all bool) {
 	if len(items) == 0 {
 		return
 	}
-	shown := items
-	if !all && len(items) > glance {
-		shown = slices.DeleteFunc(slices.Clone(items), func(item T) bool { return fine != nil && fine(item) })
-		shown = shown[:min(len(shown), glance)]
+	printf("\n")
+	if all || len(items) <= maxFullRows {
+		printTable(s.header, items, s.row)
+		return
 	}
-	fmt.Println()
-	table(header, shown, row)
-	if hidden := len(items) - len(shown); hidden > 0 {
-		fmt.Printf("(%d more; --all lists them)\n", hidden)
+	var shown, healthy []T
+	for _, item := range items {
+		if s.healthy != nil && s.healthy(item) {
+			healthy = append(healthy, item)
+		} else {
+			shown = append(shown, item)
+		}
+	}
+	if s.healthyNoun == "" {
+		shown = slices.Concat(shown, healthy)
+	}
+	if shown = shown[:min(len(shown), shortRows)]; len(shown) > 0 {
+		printTable(s.header, shown, s.row)
+	}
+	hidden := len(items) - len(shown)
+	switch {
+	case s.healthyNoun == "" || len(healthy) == 0:
+		printf("(%d more; --all lists them)\n", hidden)
+	case hidden == len(healthy):
+		printf("(%s; --all lists them)\n", api.Plural(hidden, s.healthyNoun))
+	default:
+		printf("(%d more, and %s; --all lists them)\n", hidden-len(healthy), api.Plural(len(healthy), s.healthyNoun))
 	}
 }
 
 func printStatus(s api.Status, all bool) {
-	fmt.Println("Simulated time:", api.Timestamp(s.Now))
+	printf("Simulated time: %s\n", api.Timestamp(s.Now))
 	if len(s.Clusters) == 0 {
-		fmt.Println("\nThere are no clusters.")
+		printf("\nThere are no clusters.\n")
 	}
 	for _, c := range s.Clusters {
-		fmt.Printf("\nCluster %s (%s) %s\n", c.Name, c.ID, c.State)
-		pools := map[string]string{}
-		for _, p := range c.NodePools {
-			pools[p.ID] = p.Name
-		}
-		section("POOL,TYPE,READY,STATE,ISSUES", c.NodePools, true, nil, func(p api.PoolStatus) []any {
-			return []any{p.Name, p.Type, fmt.Sprintf("%d/%d", p.Ready, p.Count), p.State, join(p.Issues)}
-		})
-		section("NODE,POOL,STATUS,AGE,VERSION", c.Nodes, all, func(n api.NodeStatus) bool { return n.Ready && !n.Unschedulable }, func(n api.NodeStatus) []any {
-			return []any{n.Name, pools[n.NodePoolID], nodeCondition(n), api.FormatDuration(s.Now.Sub(n.CreatedAt)), n.Version}
-		})
-		section("POD,NAMESPACE,STATUS,NODE,WHY", c.Pods, all, func(p api.PodStatus) bool { return p.Status == "Running" }, func(p api.PodStatus) []any {
-			return []any{p.Name, p.Namespace, p.Status, p.Node, p.Message}
-		})
-		section("FINDING,WHAT", c.Findings, true, nil, func(f api.Finding) []any { return []any{f.Code, f.Message} })
+		printf("\nCluster %s (%s) %s\n", c.Name, c.ID, c.State)
+		poolSection.print(c.NodePools, all)
+		nodeSection(c.NodePools, s.Now).print(c.Nodes, all)
+		workloadSection.print(c.Workloads, all)
+		podSection.print(c.Pods, all)
+		findingSection.print(c.Findings, all)
 	}
-	section("LIMIT,TYPE,IN,VMS", s.Limits, true, nil, func(l api.Limit) []any { return []any{l.Kind, l.Type, l.Where(), l.Nodes} })
-	section(faultHeader, s.Faults, true, nil, faultRow)
-	section("DUE IN,SUBJECT,WHAT", s.Due, all, nil, func(d api.Due) []any { return []any{api.FormatDuration(d.At.Sub(s.Now)), d.Subject, d.What} })
+	limitSection.print(s.Limits, all)
+	section[api.Fault]{header: faultHeader, row: faultRow}.print(s.Faults, all)
+	dueRow := func(d api.Due) []any { return []any{api.FormatDuration(d.At.Sub(s.Now)), d.Subject, d.What} }
+	section[api.Due]{header: "DUE IN,SUBJECT,WHAT", row: dueRow}.print(s.Due, all)
 	if len(s.Due) == 0 {
-		fmt.Println("\nNothing is due.")
+		printf("\nNothing is due.\n")
+	}
+}
+
+func fraction(part, whole int) string { return fmt.Sprintf("%d/%d", part, whole) }
+
+var poolSection = section[api.PoolStatus]{
+	header: "POOL,TYPE,READY,STATE,ISSUES,GPUS IN USE",
+	row: func(p api.PoolStatus) []any {
+		gpus := ""
+		if p.GPUs > 0 {
+			gpus = fraction(p.GPUsInUse, p.GPUs)
+		}
+		return []any{p.Name, p.Type, fraction(p.Ready, p.Count), p.State, join(p.Issues), gpus}
+	},
+	healthy: func(p api.PoolStatus) bool { return p.State == api.StateRunning && p.Ready >= p.Count },
+}
+
+var workloadSection = section[api.WorkloadStatus]{
+	header: "WORKLOAD,NAMESPACE,READY",
+	row: func(w api.WorkloadStatus) []any {
+		return []any{strings.ToLower(w.Kind) + "/" + w.Name, w.Namespace, fraction(w.Ready, w.Desired)}
+	},
+	healthy: func(w api.WorkloadStatus) bool { return w.Ready >= w.Desired },
+}
+
+var podSection = section[api.PodStatus]{
+	header:      "POD,NAMESPACE,STATUS,NODE,WHY",
+	row:         func(p api.PodStatus) []any { return []any{p.Name, p.Namespace, p.Status, p.Node, p.Message} },
+	healthy:     func(p api.PodStatus) bool { return p.Status == "Running" || p.Status == "Completed" },
+	healthyNoun: "Running or Completed pod",
+}
+
+var findingSection = section[api.Finding]{
+	header: "FINDING,WHAT",
+	row:    func(f api.Finding) []any { return []any{f.Code, f.Message} },
+}
+
+var limitSection = section[api.Limit]{
+	header: "LIMIT,TYPE,IN,VMS",
+	row:    func(l api.Limit) []any { return []any{l.Kind, l.Type, l.Where(), l.Nodes} },
+}
+
+func nodeSection(pools []api.PoolStatus, now time.Time) section[api.NodeStatus] {
+	poolNames := map[string]string{}
+	for _, p := range pools {
+		poolNames[p.ID] = p.Name
+	}
+	return section[api.NodeStatus]{
+		header: "NODE,POOL,STATUS,AGE,VERSION",
+		row: func(n api.NodeStatus) []any {
+			age := api.FormatDuration(now.Sub(n.CreatedAt))
+			return []any{n.Name, poolNames[n.NodePoolID], nodeCondition(n), age, n.Version}
+		},
+		healthy:     func(n api.NodeStatus) bool { return n.Ready && !n.Unschedulable },
+		healthyNoun: "Ready node",
 	}
 }
 
@@ -89,52 +176,4 @@ func nodeCondition(n api.NodeStatus) string {
 		condition += ",SchedulingDisabled"
 	}
 	return condition
-}
-
-func eventRow(e api.Event) []any { return []any{api.Timestamp(e.At), e.Subject, e.Reason, e.Message} }
-
-func (a *app) events() *cobra.Command {
-	var cluster clusterFlags
-	cmd := a.command("events", "Show what has happened, and why", "sim events", func(ctx context.Context, _ []string) error {
-		events, err := a.client.Controls().Events(ctx, cluster.target())
-		if err != nil {
-			return err
-		}
-		return a.show(events, func() { table("TIME,SUBJECT,EVENT,WHY", events, eventRow) })
-	})
-	cluster.addTo(false, cmd)
-	return cmd
-}
-
-func (a *app) doctor() *cobra.Command {
-	type finding struct {
-		api.Finding
-		ClusterID string `json:"cluster_id"`
-		cluster   string
-	}
-	var cluster clusterFlags
-	cmd := a.command("doctor", "Find the troubles that pool health does not show; exit 1 if there are any", "sim doctor", func(ctx context.Context, _ []string) error {
-		status, err := a.client.Controls().Status(ctx, cluster.target())
-		if err != nil {
-			return err
-		}
-		findings := []finding{}
-		for _, c := range status.Clusters {
-			for _, f := range c.Findings {
-				findings = append(findings, finding{f, c.ID, c.Name})
-			}
-		}
-		err = a.show(findings, func() {
-			for _, f := range findings {
-				fmt.Printf("%s in cluster %s\n  %s\n  %s\n\n", f.Code, f.cluster, f.Message, f.Remedy)
-			}
-			fmt.Printf("%s.\n", api.Plural(len(findings), "finding"))
-		})
-		if err == nil && len(findings) > 0 {
-			return exitStatus(1)
-		}
-		return err
-	})
-	cluster.addTo(false, cmd)
-	return cmd
 }

@@ -10,30 +10,51 @@ import (
 )
 
 func (a *app) vms() *cobra.Command {
-	k := kind[api.VM]{
-		app: a, path: "compute vms", sample: "np-1a2b3c4d-1",
+	k := resourceCommands[api.VM]{
+		app: a, path: "compute vms", exampleName: "np-1a2b3c4d-1",
 		collection: func() client.Collection[api.VM] { return a.client.VMs("") },
 		all:        func(ctx context.Context) ([]api.VM, error) { return a.client.VMs("").List(ctx, nil) },
 		find:       func(ctx context.Context, target string) (api.VM, error) { return a.client.VMs("").Named(ctx, target) },
 		header:     "NAME,ID,TYPE,LOCATION,STATE",
 		row:        func(v api.VM) []any { return []any{v.Name, v.ID, v.Type, v.Location, v.State} },
 		describe: func(v api.VM) {
-			details([]any{"Name:", v.Name}, []any{"ID:", v.ID}, []any{"Node pool:", v.NodePoolID}, []any{"Type:", v.Type},
+			printFields([]any{"Name:", v.Name}, []any{"ID:", v.ID}, []any{"Node pool:", v.NodePoolID}, []any{"Type:", v.Type},
 				[]any{"Location:", v.Location}, []any{"State:", v.State}, []any{"Created:", v.CreatedAt})
 		},
-		loss: func(api.VM) string { return ", undrained" },
+		deleteImpact: func(api.VM) string { return ", undrained" },
 	}
 	power := func(ctx context.Context, vm api.VM, action string) error {
 		return k.change(ctx, func(ctx context.Context) (client.Changed[api.VM], error) {
-			return k.collection().Update(ctx, vm.ID, api.VMPatch{Action: action}, func(v api.VM) bool { return (v.State == api.StateRunning) == (action == api.ActionStart) })
+			return k.collection().Update(
+				ctx,
+				vm.ID,
+				api.VMPatch{Action: action},
+				func(v api.VM) bool { return (v.State == api.StateRunning) == (action == api.ActionStart) },
+			)
 		})
 	}
-	stop := k.targeted("stop", "Stop a VM; it stays in its pool, which adds another", func(ctx context.Context, vm api.VM) error {
-		if err := a.confirm(ctx, "Stop VM %s, undrained?", vm.Name); err != nil {
-			return err
-		}
-		return power(ctx, vm, api.ActionStop)
-	})
-	start := k.targeted("start", "Start a stopped VM", func(ctx context.Context, vm api.VM) error { return power(ctx, vm, api.ActionStart) })
-	return group("vms", "Manage VMs", k.list("List VMs"), k.get("Show a VM"), stop, start, k.remove("Delete a VM; its pool replaces it"))
+	stop := k.objectCommand(
+		"stop",
+		"Stop a VM; it stays in its pool, which adds another",
+		func(ctx context.Context, vm api.VM) error {
+			if err := a.confirm(ctx, "Stop VM %s, undrained?", vm.Name); err != nil {
+				return err
+			}
+			return power(ctx, vm, api.ActionStop)
+		},
+	)
+	start := k.objectCommand(
+		"start",
+		"Start a stopped VM",
+		func(ctx context.Context, vm api.VM) error { return power(ctx, vm, api.ActionStart) },
+	)
+	return commandGroup(
+		"vms",
+		"Manage VMs",
+		k.listCommand("List VMs"),
+		k.getCommand("Show a VM"),
+		stop,
+		start,
+		k.deleteCommand("Delete a VM; its pool replaces it"),
+	)
 }

@@ -21,7 +21,11 @@ func (c *Client) Controls() Controls { return Controls{c} }
 
 // control sends one request. All but a POST can be repeated.
 func control[T any](ctx context.Context, s Controls, method, path string, query url.Values, body any) (T, error) {
-	return do[T](ctx, s.client, request{method: method, path: controlsPath + path, query: query, body: body, repeatable: method != http.MethodPost})
+	return do[T](
+		ctx,
+		s.client,
+		request{method: method, path: controlsPath + path, query: query, body: body, repeatable: method != http.MethodPost},
+	)
 }
 
 func command(ctx context.Context, s Controls, method, path string, query url.Values, body any) error {
@@ -37,7 +41,8 @@ func limitQuery(k api.LimitKey) url.Values {
 
 // Status describes one cluster, or with "" all of them.
 func (s Controls) Status(ctx context.Context, cluster string) (api.Status, error) {
-	return control[api.Status](ctx, s, http.MethodGet, "status", clusterQuery(cluster), nil)
+	query := url.Values{"cluster": {cluster}, "default_project": {s.client.settings.Project}}
+	return control[api.Status](ctx, s, http.MethodGet, "status", query, nil)
 }
 
 // Events reads the timeline of one cluster, or with "" all of it.
@@ -113,12 +118,40 @@ func (s Controls) ApplyManifest(ctx context.Context, cluster string, manifest []
 	return control[api.Objects](ctx, s, http.MethodPost, "workloads/apply", clusterQuery(cluster), manifest)
 }
 
+// CheckManifestFiles is CheckManifest for several files.
+func (s Controls) CheckManifestFiles(ctx context.Context, files []api.ManifestFile) (api.Objects, error) {
+	return control[api.Objects](ctx, s, http.MethodPost, "workloads/check-files", nil, files)
+}
+
+// ApplyManifestFiles applies several files in order, all of them or none.
+func (s Controls) ApplyManifestFiles(
+	ctx context.Context,
+	cluster string,
+	files []api.ManifestFile,
+) (api.Objects, error) {
+	return control[api.Objects](ctx, s, http.MethodPost, "workloads/apply-files", clusterQuery(cluster), files)
+}
+
 // FindObjects returns those of the objects that exist.
 func (s Controls) FindObjects(ctx context.Context, cluster string, objects []api.ObjectRef) (api.Objects, error) {
-	return control[api.Objects](ctx, s, http.MethodPost, "workloads/find", clusterQuery(cluster), api.Objects{Objects: objects})
+	return control[api.Objects](
+		ctx,
+		s,
+		http.MethodPost,
+		"workloads/find",
+		clusterQuery(cluster),
+		api.Objects{Objects: objects},
+	)
 }
 
 // DeleteObjects deletes those of the objects that exist, and returns them.
 func (s Controls) DeleteObjects(ctx context.Context, cluster string, objects []api.ObjectRef) (api.Objects, error) {
-	return control[api.Objects](ctx, s, http.MethodPost, "workloads/delete", clusterQuery(cluster), api.Objects{Objects: objects})
+	return control[api.Objects](
+		ctx,
+		s,
+		http.MethodPost,
+		"workloads/delete",
+		clusterQuery(cluster),
+		api.Objects{Objects: objects},
+	)
 }

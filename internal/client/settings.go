@@ -1,19 +1,14 @@
 package client
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"terraform-provider-crusoe/internal/api"
 )
@@ -52,13 +47,6 @@ type Settings struct {
 const IdleCredentialsWarning = "Crusoe credentials were found, but no endpoint is set, so the simulator runs and nothing real is created. " +
 	"Set " + EnvEndpoint + " or api_endpoint to use a remote API, or " + EnvSimulatorDir + " or simulator_dir to choose the simulator and silence this warning."
 
-type profile struct {
-	AccessKeyID      string `toml:"access_key_id"`
-	SecretKey        string `toml:"secret_key"`
-	DefaultProject   string `toml:"default_project"`
-	SSHPublicKeyFile string `toml:"ssh_public_key_file"`
-}
-
 // Resolve combines arguments, the environment and ~/.crusoe/config.
 func Resolve(args Arguments) (Settings, error) {
 	s := Settings{SimulatorDir: cmp.Or(args.SimulatorDir, os.Getenv(EnvSimulatorDir))}
@@ -89,7 +77,12 @@ func Resolve(args Arguments) (Settings, error) {
 		return s, err
 	}
 	if id == "" || secret == "" {
-		return s, fmt.Errorf("the endpoint %s needs credentials: set %s and %s, or access_key_id and secret_key in a profile of ~/.crusoe/config", s.Endpoint, EnvAccessKeyID, EnvSecretKey)
+		return s, fmt.Errorf(
+			"the endpoint %s needs credentials: set %s and %s, or access_key_id and secret_key in a profile of ~/.crusoe/config",
+			s.Endpoint,
+			EnvAccessKeyID,
+			EnvSecretKey,
+		)
 	}
 	s.key, err = api.ParseKey(id, secret)
 	return s, err
@@ -108,45 +101,4 @@ func checkEndpoint(text string) (string, error) {
 	}
 	u.Path = cmp.Or(strings.TrimRight(u.Path, "/"), api.BasePath)
 	return u.String(), nil
-}
-
-type configFile struct {
-	profile  string
-	profiles map[string]profile
-}
-
-func readConfigFile() (configFile, error) {
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return configFile{}, nil //nolint:nilerr // whoever has no home has no file
-	}
-	path := filepath.Join(home, ".crusoe", "config")
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return configFile{}, nil
-	}
-	if err != nil {
-		return configFile{}, err
-	}
-	var top map[string]any // a string for "profile", and a table for each other key
-	if err := toml.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &top); err != nil {
-		// The decoder's own message may quote a secret.
-		if e, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := e.Position()
-			return configFile{}, fmt.Errorf("%s is not valid TOML at line %d; values need quotes, and the file must be UTF-8", path, line)
-		}
-		return configFile{}, fmt.Errorf("%s is not valid TOML", path)
-	}
-	file := configFile{profiles: map[string]profile{}}
-	file.profile, _ = top["profile"].(string)
-	for name, value := range top {
-		if table, ok := value.(map[string]any); ok {
-			var p profile
-			if encoded, err := toml.Marshal(table); err != nil || toml.Unmarshal(encoded, &p) != nil {
-				return configFile{}, fmt.Errorf("%s: the values of profile %q must be quoted strings", path, name)
-			}
-			file.profiles[name] = p
-		}
-	}
-	return file, nil
 }

@@ -2,10 +2,8 @@ package e2e_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -62,6 +60,7 @@ func TestNoAcknowledgedWriteIsLostAmongKilledWriters(t *testing.T) {
 }
 
 // Each directory of testdata/releases was made by that release, as its make.sh says, and is never made again.
+// The simulator's tests compare each world with its status.json.
 func TestWhatEarlierReleasesStoredStillOpens(t *testing.T) {
 	t.Parallel()
 	for _, dir := range glob(t, "../internal/e2e/testdata/releases/*") {
@@ -69,12 +68,6 @@ func TestWhatEarlierReleasesStoredStillOpens(t *testing.T) {
 		w.copy(dir)
 		w.env = []string{"CRUSOE_SIM_DIR=world"}
 		w.run(emptyPlan)
-		var then, now api.Status
-		acctest.Must(t, json.Unmarshal([]byte(read(t, dir+"/status.json")), &then))
-		acctest.Must(t, json.Unmarshal([]byte(w.run("crusoe sim status --json")), &now))
-		if !reflect.DeepEqual(then, now) {
-			t.Errorf("the world was %+v, and is %+v", then, now)
-		}
 
 		// It was stored in the middle of things, which must go on.
 		w.run("crusoe sim fault clear")

@@ -27,7 +27,7 @@ func (w *World) findings(c *cluster) []api.Finding {
 				findings = append(findings, api.Finding{
 					Code: "SCALE_FROM_ZERO_BLOCKED", Subjects: append([]string{g.Name}, pods...),
 					Message: fmt.Sprintf("Pool %s has no nodes and would fit %s, but the autoscaler's template of it lacks the pool's labels, so it does not scale up.", g.Name, api.Plural(len(pods), "pending pod")),
-					Remedy:  fmt.Sprintf("Give the template the labels (crusoe sim fault clear %s), or raise the count by hand (crusoe kubernetes nodepools update %s --count 1).", templateWithoutLabels, g.Name),
+					Remedy:  fmt.Sprintf("Give the template the labels (crusoe sim fault clear %s), or raise the count by hand (crusoe kubernetes nodepools update %s --count 1).", templateWithoutLabels, w.poolTarget(g.pool)),
 				})
 			}
 		}

@@ -10,8 +10,7 @@ import (
 
 // CheckManifest reads a manifest, and lists its objects.
 func CheckManifest(text []byte) (api.Objects, error) {
-	_, objects, err := readManifest(text)
-	return objects, err
+	return CheckManifestFiles([]api.ManifestFile{{Content: text}})
 }
 
 func readManifest(text []byte) (kube.Manifest, api.Objects, error) {
@@ -28,25 +27,7 @@ func readManifest(text []byte) (kube.Manifest, api.Objects, error) {
 
 // ApplyManifest creates or replaces every object of a manifest, or none.
 func (w *World) ApplyManifest(target string, text []byte) (api.Objects, error) {
-	m, objects, err := readManifest(text)
-	if err != nil {
-		return objects, err
-	}
-	var c *cluster
-	if isUUID(target) {
-		c, err = w.clusterOrStandIn(ProjectID(DefaultProject), target)
-	} else {
-		c, err = w.clusterNamed(target)
-	}
-	if err != nil {
-		return objects, err
-	}
-	w.log(c.ID, c.Name, "ManifestApplied", "applied "+api.Plural(len(objects.Objects), "object"))
-	if err := w.Kubernetes(c.ID, func(k *kube.Cluster) error { return k.Apply(m) }); err != nil {
-		return objects, invalid(err)
-	}
-	w.LetPodsStart(c.ID)
-	return objects, nil
+	return w.ApplyManifestFiles(target, []api.ManifestFile{{Content: text}})
 }
 
 // FindObjects returns those of the objects that exist.

@@ -8,7 +8,10 @@ import (
 )
 
 // Status describes the world, or one cluster of it.
-func (w *World) Status(target string) (api.Status, error) {
+func (w *World) Status(target string) (api.Status, error) { return w.StatusFor(target, "") }
+
+// StatusFor is Status for a user who has chosen a default project, which the remedies must allow for.
+func (w *World) StatusFor(target, defaultProject string) (api.Status, error) {
 	clusters := w.clusters()
 	if target != "" {
 		c, err := w.clusterNamed(target)
@@ -17,7 +20,13 @@ func (w *World) Status(target string) (api.Status, error) {
 		}
 		clusters = []*cluster{c}
 	}
-	status := api.Status{Now: w.Now(), Clusters: []api.ClusterStatus{}, Due: []api.Due{}, Limits: w.Limits(), Faults: w.Faults()}
+	status := api.Status{
+		Now:      w.Now(),
+		Clusters: []api.ClusterStatus{},
+		Due:      []api.Due{},
+		Limits:   w.Limits(),
+		Faults:   w.Faults(),
+	}
 	for _, a := range *w.timers() {
 		status.Due = append(status.Due, a.Due)
 	}
@@ -28,17 +37,32 @@ func (w *World) Status(target string) (api.Status, error) {
 	}
 	slices.SortStableFunc(status.Due, func(a, b api.Due) int { return a.At.Compare(b.At) })
 	for _, c := range clusters {
-		status.Clusters = append(status.Clusters, w.clusterStatus(c))
+		row := w.clusterStatus(c)
+		addProjectFlags(row.Findings, c, defaultProject)
+		status.Clusters = append(status.Clusters, row)
 	}
 	return status, nil
 }
 
 func (w *World) clusterStatus(c *cluster) api.ClusterStatus {
 	status := api.ClusterStatus{
-		Ref: c.Ref, State: c.state(), NodePools: []api.PoolStatus{}, Nodes: []api.NodeStatus{}, Pods: []api.PodStatus{}, Findings: w.findings(c),
+		Ref:       c.Ref,
+		State:     c.state(),
+		NodePools: []api.PoolStatus{},
+		Nodes:     []api.NodeStatus{},
+		Workloads: []api.WorkloadStatus{},
+		Pods:      []api.PodStatus{},
+		Findings:  w.findings(c),
 	}
 	for _, p := range w.pools(c) {
-		row := api.PoolStatus{Ref: p.Ref, Type: p.Type, State: p.state(), Count: p.Count, Ready: p.count((*vm).ready), Issues: []api.IssueCode{}}
+		row := api.PoolStatus{
+			Ref:    p.Ref,
+			Type:   p.Type,
+			State:  p.state(),
+			Count:  p.Count,
+			Ready:  p.count((*vm).ready),
+			Issues: []api.IssueCode{},
+		}
 		for _, issue := range p.issues() {
 			row.Issues = append(row.Issues, issue.Code)
 		}
@@ -49,7 +73,17 @@ func (w *World) clusterStatus(c *cluster) api.ClusterStatus {
 	}
 	if k := w.busyKubernetes(c.ID); k != nil {
 		for _, pod := range k.Objects.Pods() {
-			status.Pods = append(status.Pods, api.PodStatus{Namespace: pod.Namespace, Name: pod.Name, Owner: pod.Owner, Node: pod.Node, Status: pod.Status, Message: pod.Message})
+			status.Pods = append(
+				status.Pods,
+				api.PodStatus{
+					Namespace: pod.Namespace,
+					Name:      pod.Name,
+					Owner:     pod.Owner,
+					Node:      pod.Node,
+					Status:    pod.Status,
+					Message:   pod.Message,
+				},
+			)
 		}
 	}
 	return status
@@ -57,8 +91,17 @@ func (w *World) clusterStatus(c *cluster) api.ClusterStatus {
 
 func nodeStatus(p *pool, v *vm) api.NodeStatus {
 	row := api.NodeStatus{
-		Name: v.name(), VMID: v.ID, NodePoolID: p.ID, VMState: v.state(), Registered: v.Registered, Ready: v.Registered && v.ready(),
-		Unschedulable: v.Node.Unschedulable, Version: v.Node.Version, Labels: map[string]string{}, Taints: []api.Taint{}, CreatedAt: v.Created,
+		Name:          v.name(),
+		VMID:          v.ID,
+		NodePoolID:    p.ID,
+		VMState:       v.state(),
+		Registered:    v.Registered,
+		Ready:         v.Registered && v.ready(),
+		Unschedulable: v.Node.Unschedulable,
+		Version:       v.Node.Version,
+		Labels:        map[string]string{},
+		Taints:        []api.Taint{},
+		CreatedAt:     v.Created,
 	}
 	maps.Copy(row.Labels, v.Node.Labels)
 	for _, t := range v.Node.Taints {

@@ -35,8 +35,8 @@ func (c call) query(name string) string { return c.params.Get(name) }
 // endpoint answers a call with a value to encode.
 type endpoint func(call) (any, error)
 
-// with makes an endpoint of a function that takes the decoded body.
-func with[Body, Answer any](fn func(call, Body) (Answer, error)) endpoint {
+// withBody makes an endpoint of a function that takes the decoded body.
+func withBody[Body, Answer any](fn func(call, Body) (Answer, error)) endpoint {
 	return func(c call) (any, error) {
 		var body Body
 		if err := json.Unmarshal(c.body, &body); err != nil {
@@ -48,11 +48,11 @@ func with[Body, Answer any](fn func(call, Body) (Answer, error)) endpoint {
 
 // creating, updating and byID make endpoints of the engine's methods.
 func creating[Body, Answer any](fn func(*engine.World, string, Body) (Answer, error)) endpoint {
-	return with(func(c call, body Body) (Answer, error) { return fn(c.World, c.project(), body) })
+	return withBody(func(c call, body Body) (Answer, error) { return fn(c.World, c.project(), body) })
 }
 
 func updating[Body, Answer any](fn func(*engine.World, string, string, Body) (Answer, error)) endpoint {
-	return with(func(c call, body Body) (Answer, error) { return fn(c.World, c.project(), c.id(), body) })
+	return withBody(func(c call, body Body) (Answer, error) { return fn(c.World, c.project(), c.id(), body) })
 }
 
 func byID[Answer any](fn func(*engine.World, string, string) (Answer, error)) endpoint {
@@ -69,10 +69,21 @@ const (
 	writes access = true
 )
 
+// filesSuffix marks the routes that take files.
+const filesSuffix = "-files"
+
+// bodyLimit leaves files room for their names, and for base64, so that 4 MiB of them still fit.
+func bodyLimit(pattern string) int64 {
+	if strings.HasSuffix(pattern, filesSuffix) {
+		return 2 * api.MaxBodyBytes
+	}
+	return api.MaxBodyBytes
+}
+
 // route serves a method and path under the base path.
 func (s *Simulator) route(method, pattern string, mode access, fn endpoint) {
 	s.mux.HandleFunc(method+" "+api.BasePath+pattern, func(w http.ResponseWriter, r *http.Request) {
-		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, api.MaxBodyBytes))
+		body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, bodyLimit(pattern)))
 		if err != nil {
 			status := http.StatusBadRequest
 			if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
@@ -115,7 +126,10 @@ func (s *Simulator) run(c call, mode access, faults bool, fn endpoint) (out outc
 				return nil
 			}
 		}
-		if out.answer, err = fn(c); err == nil && faults && mode == writes && w.TriggerFault(engine.LostResponse, c.object()) {
+		if out.answer, err = fn(
+			c,
+		); err == nil && faults && mode == writes &&
+			w.TriggerFault(engine.LostResponse, c.object()) {
 			out.fault = engine.LostResponse
 		}
 		out.now = w.Now()

@@ -10,42 +10,23 @@ import (
 // controlsPath holds the simulator's own routes. Faults never strike them.
 const controlsPath = "/sim/"
 
-// nothing is the answer of a control that has only success to report.
-type nothing struct{}
+// emptyAnswer is the answer of a control that has only success to report.
+type emptyAnswer struct{}
+
+// control serves one of the simulator's own routes.
+func (s *Simulator) control(method, path string, mode access, fn endpoint) {
+	s.route(method, controlsPath+path, mode, fn)
+}
 
 // routeControls serves the one API behind the crusoe_sim_* resources and the `sim` commands.
 func (s *Simulator) routeControls() {
-	route := func(method, path string, mode access, fn endpoint) { s.route(method, controlsPath+path, mode, fn) }
-
-	route(http.MethodGet, "status", reads, func(c call) (any, error) { return c.Status(c.query("cluster")) })
-	route(http.MethodGet, "clusters/{id}", reads, func(c call) (any, error) { return c.AnyCluster(c.id()) })
-	route(http.MethodGet, "events", reads, timeline)
-	route(http.MethodPost, "events", writes, with(func(c call, req api.EventRequest) (api.EventResult, error) { return c.TriggerEvent(req) }))
-	route(http.MethodPost, "wait", writes, with(func(c call, req api.WaitRequest) (api.WaitResult, error) { return c.Wait(req) }))
-	route(http.MethodPost, "settle", writes, func(c call) (any, error) {
-		c.Settle()
-		return api.EventResult{Now: c.Now(), Events: c.Events()}, nil
+	s.control(http.MethodGet, "status", reads, func(c call) (any, error) {
+		return c.StatusFor(c.query("cluster"), c.query("default_project"))
 	})
-
-	limitKey := func(c call) api.LimitKey {
-		return api.LimitKey{Kind: api.LimitKind(c.query("kind")), Type: c.query("type"), Scope: c.query("scope")}
-	}
-	route(http.MethodGet, "limit", reads, func(c call) (any, error) { return c.Limit(limitKey(c)) })
-	route(http.MethodPut, "limit", writes, with(func(c call, l api.Limit) (nothing, error) { return nothing{}, c.SetLimit(l) }))
-	route(http.MethodDelete, "limit", writes, func(c call) (any, error) { return nothing{}, c.ClearLimit(limitKey(c)) })
-
-	route(http.MethodGet, "settings", reads, func(c call) (any, error) { return list(c.Settings()) })
-	route(http.MethodPut, "settings", writes, with(func(c call, l []api.Setting) (nothing, error) { return nothing{}, c.Set(l) }))
-
-	route(http.MethodGet, "faults", reads, func(c call) (any, error) { return list(c.Faults()) })
-	route(http.MethodPost, "faults", writes, with(func(c call, f api.Fault) (api.Fault, error) { return c.AddFault(f) }))
-	route(http.MethodDelete, "faults", writes, func(c call) (any, error) { return nothing{}, c.ClearFaults(c.query("kind")) })
-	route(http.MethodDelete, "faults/{id}", writes, func(c call) (any, error) { return nothing{}, c.RemoveFault(c.id()) })
-
-	route(http.MethodPost, "workloads/check", reads, func(c call) (any, error) { return engine.CheckManifest(c.body) })
-	route(http.MethodPost, "workloads/apply", writes, func(c call) (any, error) { return c.ApplyManifest(c.query("cluster"), c.body) })
-	route(http.MethodPost, "workloads/find", reads, with(func(c call, o api.Objects) (api.Objects, error) { return c.FindObjects(c.query("cluster"), o) }))
-	route(http.MethodPost, "workloads/delete", writes, with(func(c call, o api.Objects) (api.Objects, error) { return c.DeleteObjects(c.query("cluster"), o) }))
+	s.control(http.MethodGet, "clusters/{id}", reads, func(c call) (any, error) { return c.AnyCluster(c.id()) })
+	s.routeClock()
+	s.routeConditions()
+	s.routeWorkloads()
 
 	// This reset spares the keys, which its caller is using.
 	s.mux.HandleFunc(http.MethodPost+" "+api.BasePath+controlsPath+"reset", func(w http.ResponseWriter, _ *http.Request) {
@@ -53,8 +34,65 @@ func (s *Simulator) routeControls() {
 			writeError(w, s.apiError(err))
 			return
 		}
-		writeJSON(w, http.StatusOK, nothing{})
+		writeJSON(w, http.StatusOK, emptyAnswer{})
 	})
+}
+
+func (s *Simulator) routeClock() {
+	s.control(http.MethodGet, "events", reads, timeline)
+	s.control(http.MethodPost, "events", writes, withBody(call.TriggerEvent))
+	s.control(http.MethodPost, "wait", writes, withBody(call.Wait))
+	s.control(http.MethodPost, "settle", writes, func(c call) (any, error) {
+		c.Settle()
+		return api.EventResult{Now: c.Now(), Events: c.Events()}, nil
+	})
+}
+
+// routeConditions serves the limits, settings and faults.
+func (s *Simulator) routeConditions() {
+	limitKey := func(c call) api.LimitKey {
+		return api.LimitKey{Kind: api.LimitKind(c.query("kind")), Type: c.query("type"), Scope: c.query("scope")}
+	}
+	s.control(http.MethodGet, "limit", reads, func(c call) (any, error) { return c.Limit(limitKey(c)) })
+	s.control(http.MethodPut, "limit", writes, withBody(func(c call, limit api.Limit) (emptyAnswer, error) {
+		return emptyAnswer{}, c.SetLimit(limit)
+	}))
+	s.control(http.MethodDelete, "limit", writes, func(c call) (any, error) {
+		return emptyAnswer{}, c.ClearLimit(limitKey(c))
+	})
+
+	s.control(http.MethodGet, "settings", reads, func(c call) (any, error) { return list(c.Settings()) })
+	s.control(http.MethodPut, "settings", writes, withBody(func(c call, settings []api.Setting) (emptyAnswer, error) {
+		return emptyAnswer{}, c.Set(settings)
+	}))
+
+	s.control(http.MethodGet, "faults", reads, func(c call) (any, error) { return list(c.Faults()) })
+	s.control(http.MethodPost, "faults", writes, withBody(call.AddFault))
+	s.control(http.MethodDelete, "faults", writes, func(c call) (any, error) {
+		return emptyAnswer{}, c.ClearFaults(c.query("kind"))
+	})
+	s.control(http.MethodDelete, "faults/{id}", writes, func(c call) (any, error) {
+		return emptyAnswer{}, c.RemoveFault(c.id())
+	})
+}
+
+func (s *Simulator) routeWorkloads() {
+	s.control(http.MethodPost, "workloads/check", reads, func(c call) (any, error) {
+		return engine.CheckManifest(c.body)
+	})
+	s.control(http.MethodPost, "workloads/apply", writes, func(c call) (any, error) {
+		return c.ApplyManifest(c.query("cluster"), c.body)
+	})
+	checkFiles := func(_ call, files []api.ManifestFile) (api.Objects, error) { return engine.CheckManifestFiles(files) }
+	s.control(http.MethodPost, "workloads/check"+filesSuffix, reads, withBody(checkFiles))
+	s.control(http.MethodPost, "workloads/apply"+filesSuffix, writes, inCluster(call.ApplyManifestFiles))
+	s.control(http.MethodPost, "workloads/find", reads, inCluster(call.FindObjects))
+	s.control(http.MethodPost, "workloads/delete", writes, inCluster(call.DeleteObjects))
+}
+
+// inCluster makes an endpoint of a method that takes the cluster of the query, and the body.
+func inCluster[Body any](fn func(call, string, Body) (api.Objects, error)) endpoint {
+	return withBody(func(c call, body Body) (api.Objects, error) { return fn(c, c.query("cluster"), body) })
 }
 
 func timeline(c call) (any, error) {

@@ -30,8 +30,10 @@ type wire struct {
 	*simulator.Simulator
 }
 
-func newWire(t testing.TB) wire {
-	s, err := simulator.New(t.TempDir() + "/world")
+func newWire(t testing.TB) wire { return openWire(t, t.TempDir()+"/world") }
+
+func openWire(t testing.TB, dir string) wire {
+	s, err := simulator.New(dir)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// Names and messages can hold whatever a file, a flag or a server put there. So all of
+// them are printed through this file, which escapes what could steer a terminal.
+
+func printf(format string, args ...any) { fmt.Print(api.Printable(fmt.Sprintf(format, args...))) }
+
+func warn(message string) { fmt.Fprintln(os.Stderr, "Warning:", api.PrintableLine(message)) }
+
+func printError(err error) { fmt.Fprintln(os.Stderr, "Error:", api.Printable(err.Error())) }
+
+// show prints a value as JSON if that was asked for, and otherwise calls printText.
+func (a *app) show(value any, printText func()) error {
+	if !a.json {
+		printText()
+		return nil
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := fmt.Print(api.Printable(text.String()))
+	return err
+}
+
+// report shows the result of a change, which as text is one line.
+func (a *app) report(value any, format string, args ...any) error {
+	return a.show(value, func() { fmt.Println(api.PrintableLine(fmt.Sprintf(format, args...))) })
+}
+
+// printTable prints one aligned row for each item. header has the titles, separated by commas.
+func printTable[T any](header string, items []T, row func(T) []any) {
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	if header != "" {
+		fmt.Fprintln(w, strings.ReplaceAll(header, ",", "\t"))
+	}
+	for _, item := range items {
+		var cells []string
+		for _, cell := range row(item) {
+			text := strings.Join(strings.Fields(fmt.Sprint(cell)), " ")
+			if text == "" {
+				text = "-"
+			}
+			cells = append(cells, api.PrintableLine(text))
+		}
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
+	}
+	_ = w.Flush() // like fmt.Println, this does not report a closed stdout
+}
+
+// printFields prints labelled values, one to a line.
+func printFields(lines ...[]any) { printTable("", lines, func(line []any) []any { return line }) }
+
+func join[T any](items []T) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = fmt.Sprint(item)
+	}
+	return strings.Join(texts, ", ")
+}

@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+func (a *app) doctor() *cobra.Command {
+	type finding struct {
+		api.Finding
+		ClusterID string `json:"cluster_id"`
+		cluster   string
+	}
+	var cluster clusterFlags
+	cmd := a.command(
+		"doctor",
+		"Find the troubles that pool health does not show; exit 1 if there are any",
+		"sim doctor",
+		func(ctx context.Context, _ []string) error {
+			status, err := a.readStatus(ctx, cluster.target())
+			if err != nil {
+				return err
+			}
+			findings := []finding{}
+			for _, c := range status.Clusters {
+				for _, f := range c.Findings {
+					findings = append(findings, finding{f, c.ID, c.Name})
+				}
+			}
+			err = a.show(findings, func() {
+				for _, f := range findings {
+					printf("%s in cluster %s\n  %s\n  %s\n\n", f.Code, f.cluster, f.Message, f.Remedy)
+				}
+				printf("%s.\n", api.Plural(len(findings), "finding"))
+			})
+			if err == nil && len(findings) > 0 {
+				return exitStatus(1)
+			}
+			return err
+		},
+	)
+	cluster.addTo(false, cmd)
+	return cmd
+}
