@@ -69,7 +69,7 @@ type Setting struct {
 	Value string `json:"value"`
 }
 
-// Fault is a failure that waits for its occasion.
+// Fault is a failure that is injected the next time that it can apply.
 type Fault struct {
 	ID   string `json:"id"`
 	Kind string `json:"kind"`
@@ -83,7 +83,7 @@ type Fault struct {
 // EventRequest asks for one event.
 type EventRequest struct {
 	Kind string `json:"kind"`
-	// Target is whichever of the three below fits the kind, for callers that cannot tell.
+	// Target is a node, a pool or a workload, for callers that cannot tell which of the next three to set.
 	Target   string `json:"target,omitempty"`
 	Node     string `json:"node,omitempty"`
 	NodePool string `json:"node_pool,omitempty"`
@@ -97,7 +97,7 @@ type EventRequest struct {
 // EventResult is the answer to a control that moves the clock or causes an event.
 type EventResult struct {
 	Now time.Time `json:"now"`
-	// Subject is the node or workload that an event met.
+	// Subject is the node or workload that the event was applied to.
 	Subject string `json:"subject,omitempty"`
 	// Events is what happened meanwhile.
 	Events []Event `json:"events"`
@@ -130,7 +130,7 @@ type ObjectRef struct {
 	Name      string `json:"name"`
 }
 
-// Objects is a set of Kubernetes objects, with what a manifest's reader had to say of them.
+// Objects is a set of Kubernetes objects, with notices about what a manifest holds that is not modelled.
 type Objects struct {
 	Objects []ObjectRef `json:"objects"`
 	Notices []string    `json:"notices,omitempty"`

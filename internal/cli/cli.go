@@ -71,8 +71,10 @@ func (a *app) root() *cobra.Command {
 		commandGroup("compute", "Manage the VMs of node pools", a.vms()),
 		a.sim(),
 	)
-	root.Long = "Rehearse node pools of Crusoe Managed Kubernetes in a simulator, with the verbs and flags of Crusoe's own command line.\n" +
-		"The world is in " + client.DefaultSimulatorDir + " or $" + client.EnvSimulatorDir + ", and is the one that the Terraform provider uses."
+	root.Long = "Rehearse node pools of Crusoe Managed Kubernetes in a simulator, " +
+		"with the verbs and flags of Crusoe's own command line.\n" +
+		"The world is in " + client.DefaultSimulatorDir + " or $" + client.EnvSimulatorDir +
+		", and is the one that the Terraform provider uses."
 	root.Version, root.SilenceErrors, root.SilenceUsage = a.version, true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		if m := negativeArgument.FindStringSubmatch(err.Error()); m != nil {

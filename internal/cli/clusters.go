@@ -12,9 +12,11 @@ import (
 
 func (a *app) clusters() *cobra.Command {
 	k := resourceCommands[api.Cluster]{
-		app: a, path: "kubernetes clusters", exampleName: "demo",
-		collection: func() client.Collection[api.Cluster] { return a.client.Clusters("").Collection },
-		all:        func(ctx context.Context) ([]api.Cluster, error) { return a.client.Clusters("").List(ctx, nil) },
+		app:         a,
+		path:        "kubernetes clusters",
+		exampleName: "demo",
+		collection:  func() client.Collection[api.Cluster] { return a.client.Clusters("").Collection },
+		all:         func(ctx context.Context) ([]api.Cluster, error) { return a.client.Clusters("").List(ctx, nil) },
 		find: func(ctx context.Context, target string) (api.Cluster, error) {
 			return a.client.Clusters("").Named(ctx, target)
 		},

@@ -13,7 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// kubeconfigObject is a kubeconfig or one of its entries. Its values stay as they were read, so that nothing of the user's is lost.
+// kubeconfigObject is a kubeconfig or one of its entries. Its values stay as they were read, so that nothing
+// of the user's is lost.
 type kubeconfigObject map[string]json.RawMessage
 
 type addedContext struct {
@@ -49,7 +50,7 @@ func addToKubeconfig(path, addition string) (added addedContext, err error) {
 	return added, replaceFile(added.Path, text)
 }
 
-// merge adds to merged whatever else current has.
+// merge copies into merged the entries of the current kubeconfig that merged does not replace.
 func merge(current, merged kubeconfigObject) error {
 	for key, value := range current {
 		if key != "clusters" && key != "users" && key != "contexts" {

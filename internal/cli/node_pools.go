@@ -23,14 +23,16 @@ type poolCommands struct {
 func (a *app) nodePools() *cobra.Command {
 	p := poolCommands{cluster: &clusterFlags{}}
 	p.resourceCommands = resourceCommands[api.NodePool]{
-		app:          a,
-		path:         "kubernetes nodepools",
-		exampleName:  "gpu",
-		collection:   func() client.Collection[api.NodePool] { return a.client.NodePools("").Collection },
-		header:       "NAME,ID,TYPE,DESIRED,RUNNING,STATE,ISSUES",
-		row:          poolRow,
-		describe:     describePool,
-		deleteImpact: func(p api.NodePool) string { return " and its " + api.Plural(len(p.InstanceIDs), "VM") + ", undrained" },
+		app:         a,
+		path:        "kubernetes nodepools",
+		exampleName: "gpu",
+		collection:  func() client.Collection[api.NodePool] { return a.client.NodePools("").Collection },
+		header:      "NAME,ID,TYPE,DESIRED,RUNNING,STATE,ISSUES",
+		row:         poolRow,
+		describe:    describePool,
+		deleteImpact: func(p api.NodePool) string {
+			return " and its " + api.Plural(len(p.InstanceIDs), "VM") + ", undrained"
+		},
 	}
 	p.all = func(ctx context.Context) ([]api.NodePool, error) {
 		id, err := p.cluster.resolve(ctx, a.client)

@@ -21,7 +21,7 @@ type resourceCommands[T api.Object] struct {
 	header            string
 	row               func(T) []any
 	describe          func(T)
-	// deleteImpact says what a delete costs.
+	// deleteImpact ends the question before a delete, with what else is lost.
 	deleteImpact func(T) string
 }
 
@@ -49,7 +49,8 @@ func (k resourceCommands[T]) objectCommand(verb, short string, run func(context.
 			return run(ctx, object)
 		},
 	)
-	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+		var names []string
 		if len(args) == 0 && k.connect() == nil {
 			objects, _ := k.all(cmd.Context()) // a shell has nowhere to show an error
 			for _, o := range objects {

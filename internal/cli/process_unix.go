@@ -19,8 +19,9 @@ func linkSelf(dir string) error {
 	return os.Symlink(self, filepath.Join(dir, "crusoe"))
 }
 
-// runForwardingSignals sees to it that the child gets each signal exactly once: Terraform takes a second interrupt as an order to
-// stop without saving. A terminal signals the child itself. Without one the child gets a process group of its own, and we pass signals on.
+// runForwardingSignals runs a child that must get each signal exactly once, because on a second interrupt
+// Terraform stops without saving. A terminal signals the child itself. Without a terminal the child gets a
+// process group of its own, and we pass signals on.
 func runForwardingSignals(child *exec.Cmd) error {
 	terminal := isTerminal(os.Stdin) || isTerminal(os.Stdout) || isTerminal(os.Stderr)
 	child.SysProcAttr = &syscall.SysProcAttr{Setpgid: !terminal}

@@ -27,9 +27,12 @@ func (a *app) exec() *cobra.Command {
 		Short: "Run a command with crusoecloud/crusoe, crusoe and kubectl on the simulator",
 		Args:  cobra.MinimumNArgs(1),
 		Long: "Run a command so that Terraform and OpenTofu use this program for crusoecloud/crusoe, on the simulator,\n" +
-			"with crusoe on PATH and KUBECONFIG in the simulator's directory.\n\nOther providers and the state backend stay real.",
-		Example: "  crusoe sim exec -- terraform init\n  crusoe sim exec -- terraform apply\n  crusoe sim exec -- bash runbook.sh",
-		RunE:    func(cmd *cobra.Command, args []string) error { return a.execute(cmd.Context(), args) },
+			"with crusoe on PATH and KUBECONFIG in the simulator's directory.\n\n" +
+			"Other providers and the state backend stay real.",
+		Example: "  crusoe sim exec -- terraform init\n" +
+			"  crusoe sim exec -- terraform apply\n" +
+			"  crusoe sim exec -- bash runbook.sh",
+		RunE: func(cmd *cobra.Command, args []string) error { return a.execute(cmd.Context(), args) },
 	}
 	cmd.Flags().SetInterspersed(false)
 	return cmd
@@ -79,10 +82,13 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	})
 
 	// The provider runs here, so it needs the same environment. The simulator's keys hide any real ones.
-	for _, v := range append(clientEnvironment(server),
-		envVar{client.EnvSimulatorDir, a.world.Dir()}, envVar{"KUBECONFIG", kubeconfig},
-		envVar{"TF_REATTACH_PROVIDERS", reattachment}, envVar{"PATH", scratch + string(os.PathListSeparator) + os.Getenv("PATH")},
-	) {
+	environment := append(clientEnvironment(server),
+		envVar{client.EnvSimulatorDir, a.world.Dir()},
+		envVar{"KUBECONFIG", kubeconfig},
+		envVar{"TF_REATTACH_PROVIDERS", reattachment},
+		envVar{"PATH", scratch + string(os.PathListSeparator) + os.Getenv("PATH")},
+	)
+	for _, v := range environment {
 		if err := os.Setenv(v.name, v.value); err != nil {
 			return err
 		}

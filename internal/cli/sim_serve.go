@@ -27,10 +27,11 @@ func clientEnvironment(server *simulator.Server) []envVar {
 func (a *app) serve() *cobra.Command {
 	var options simulator.ServeOptions
 	cmd := &cobra.Command{
-		Use:     "serve",
-		Short:   "Serve Crusoe's API and Kubernetes on loopback, until interrupted",
-		Args:    cobra.NoArgs,
-		Long:    "Serve Crusoe's API and Kubernetes on loopback, until interrupted.\nOnce it listens, it prints the environment that clients need.",
+		Use:   "serve",
+		Short: "Serve Crusoe's API and Kubernetes on loopback, until interrupted",
+		Args:  cobra.NoArgs,
+		Long: "Serve Crusoe's API and Kubernetes on loopback, until interrupted.\n" +
+			"Once it listens, it prints the environment that clients need.",
 		Example: "  crusoe sim serve > sim.env &\n  crusoe sim serve --listen 127.0.0.1:8080 --speed 0",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

@@ -11,12 +11,14 @@ import (
 
 func (a *app) vms() *cobra.Command {
 	k := resourceCommands[api.VM]{
-		app: a, path: "compute vms", exampleName: "np-1a2b3c4d-1",
-		collection: func() client.Collection[api.VM] { return a.client.VMs("") },
-		all:        func(ctx context.Context) ([]api.VM, error) { return a.client.VMs("").List(ctx, nil) },
-		find:       func(ctx context.Context, target string) (api.VM, error) { return a.client.VMs("").Named(ctx, target) },
-		header:     "NAME,ID,TYPE,LOCATION,STATE",
-		row:        func(v api.VM) []any { return []any{v.Name, v.ID, v.Type, v.Location, v.State} },
+		app:         a,
+		path:        "compute vms",
+		exampleName: "np-1a2b3c4d-1",
+		collection:  func() client.Collection[api.VM] { return a.client.VMs("") },
+		all:         func(ctx context.Context) ([]api.VM, error) { return a.client.VMs("").List(ctx, nil) },
+		find:        func(ctx context.Context, target string) (api.VM, error) { return a.client.VMs("").Named(ctx, target) },
+		header:      "NAME,ID,TYPE,LOCATION,STATE",
+		row:         func(v api.VM) []any { return []any{v.Name, v.ID, v.Type, v.Location, v.State} },
 		describe: func(v api.VM) {
 			printFields([]any{"Name:", v.Name}, []any{"ID:", v.ID}, []any{"Node pool:", v.NodePoolID}, []any{"Type:", v.Type},
 				[]any{"Location:", v.Location}, []any{"State:", v.State}, []any{"Created:", v.CreatedAt})

@@ -54,12 +54,16 @@ func (t *nodeCounts) set(k api.LimitKey, nodes int) {
 
 func (w *World) ledger() *ledger { return singleton(w, kindLedger, ledger{}) }
 
-// limitKeys are the two counts that a pool's VMs go into. Quota is first, so it is the one named when both bind.
+// limitKeys are the two limits that a pool's VMs count against. Quota is first, so that it is the one reported
+// when both are used up.
 func (p *pool) limitKeys() []api.LimitKey {
-	return []api.LimitKey{{Kind: api.Quota, Type: p.Type, Scope: p.ProjectID}, {Kind: api.Capacity, Type: p.Type, Scope: p.Location}}
+	return []api.LimitKey{
+		{Kind: api.Quota, Type: p.Type, Scope: p.ProjectID},
+		{Kind: api.Capacity, Type: p.Type, Scope: p.Location},
+	}
 }
 
-// headroom says how many more VMs a pool may run, and which limit says so.
+// headroom says how many more VMs a pool may run, and which limit is the tightest.
 func (w *World) headroom(p *pool) (free int, binding api.Limit) {
 	l := w.ledger()
 	free = math.MaxInt
@@ -78,10 +82,11 @@ func (w *World) headroom(p *pool) (free int, binding api.Limit) {
 
 // limitIssue turns the limit that refused a VM into a health issue.
 func limitIssue(l api.Limit) (api.IssueCode, string) {
+	vms := api.Plural(l.Nodes, "VM") + " of type " + l.Type
 	if l.Kind == api.Quota {
-		return api.InsufficientQuota, fmt.Sprintf("the project's quota of %s of type %s is used up", api.Plural(l.Nodes, "VM"), l.Type)
+		return api.InsufficientQuota, fmt.Sprintf("the project's quota of %s is used up", vms)
 	}
-	return api.InsufficientCapacity, fmt.Sprintf("the capacity of %s of type %s in %s is used up", api.Plural(l.Nodes, "VM"), l.Type, l.Scope)
+	return api.InsufficientCapacity, fmt.Sprintf("the capacity of %s in %s is used up", vms, l.Scope)
 }
 
 // addRunning records that n more of a pool's VMs run, or fewer if n is negative.
@@ -107,7 +112,7 @@ func (w *World) setWaiting(p *pool, waiting bool) {
 	}
 }
 
-// wakeWaiting lets each waiting pool make the next of its periodic attempts.
+// wakeWaiting schedules the next periodic retry of each pool that waits for VMs of this type.
 func (w *World) wakeWaiting(instanceType string) {
 	for _, waiting := range slices.Clone(w.ledger().Waiting) {
 		if waiting.Type == instanceType {
@@ -145,7 +150,8 @@ func (w *World) SetLimit(limit api.Limit) error {
 		return api.Invalid("%s must be 0 or more nodes, not %d", k.Kind, limit.Nodes)
 	}
 	w.ledger().Limits.set(k, limit.Nodes)
-	w.logControl(api.EventLimitSet, k.Type, fmt.Sprintf("%s is %s in %s", k.Kind, api.Plural(limit.Nodes, "VM"), k.Where()))
+	message := fmt.Sprintf("%s is %s in %s", k.Kind, api.Plural(limit.Nodes, "VM"), k.Where())
+	w.logControl(api.EventLimitSet, k.Type, message)
 	w.wakeWaiting(k.Type)
 	return nil
 }

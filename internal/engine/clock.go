@@ -11,7 +11,7 @@ import (
 // maxSettle bounds Settle in a world that never comes to rest.
 const maxSettle = 30 * 24 * time.Hour
 
-// stepOrder ranks what is due at one instant: pods react to nodes, so they go last.
+// stepOrder orders the timers of one instant. Pods react to nodes, so they go last.
 var stepOrder = []string{kindVPC, kindCluster, kindPool, kindKubernetes}
 
 // timer is the next time that a cluster, a pool or a cluster's Kubernetes needs a step.
@@ -26,7 +26,11 @@ type timer struct {
 type timerQueue []timer
 
 func compareTimers(a, b timer) int {
-	return cmp.Or(a.At.Compare(b.At), slices.Index(stepOrder, a.Kind)-slices.Index(stepOrder, b.Kind), cmp.Compare(a.ID, b.ID))
+	return cmp.Or(
+		a.At.Compare(b.At),
+		slices.Index(stepOrder, a.Kind)-slices.Index(stepOrder, b.Kind),
+		cmp.Compare(a.ID, b.ID),
+	)
 }
 
 func (w *World) timers() *timerQueue { return singleton(w, kindTimers, timerQueue{}) }
@@ -45,8 +49,8 @@ func (w *World) setTimer(kind, id string, due api.Due) {
 // wake gives an object a step at this instant.
 func (w *World) wake(kind, id string) { w.setTimer(kind, id, api.Due{At: w.Now()}) }
 
-// runDue steps whatever is due until nothing is. A step books only later times for
-// itself, and wakes another object only after changing something that concerns it.
+// runDue steps whatever is due until nothing is. It ends because a step sets only later timers for its own
+// object, and wakes another object only after changing something that concerns it.
 func (w *World) runDue() {
 	for a := w.timers(); len(*a) > 0 && w.reached((*a)[0].At); {
 		w.checkpoint()
@@ -85,7 +89,8 @@ func (w *World) Advance(d time.Duration) {
 	}
 }
 
-// Wait skips, for a client that waits, to the next event of a pool or cluster. What only pods do is nothing that Crusoe's API shows.
+// Wait moves the clock, for a client that is polling, to the next step of a pool or cluster. It does not stop
+// for pods, which Crusoe's API does not show.
 func (w *World) Wait(req api.WaitRequest) (api.WaitResult, error) {
 	if req.Seconds < 0 {
 		return api.WaitResult{}, api.Invalid("cannot wait for %d seconds", req.Seconds)
@@ -109,7 +114,7 @@ func (w *World) Settle() {
 	}
 }
 
-// deadlines collects an object's future deadlines into its timer.
+// deadlines finds the earliest of an object's future deadlines, which becomes its timer.
 type deadlines struct {
 	now time.Time
 	due api.Due
@@ -119,6 +124,7 @@ func (w *World) deadlines(subject string) *deadlines {
 	return &deadlines{now: w.Now(), due: api.Due{Subject: subject, Endless: true}}
 }
 
+// add ignores a deadline that is zero or past. An endless one is a retry that cannot succeed as things stand.
 func (d *deadlines) add(at time.Time, what string, endless bool) {
 	if !at.After(d.now) {
 		return

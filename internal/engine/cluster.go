@@ -27,7 +27,8 @@ type cluster struct {
 	SubnetID   string          `json:"subnet_id"`
 	AddOns     []string        `json:"add_ons,omitempty"`
 	Generation int             `json:"generation"`
-	// StandIn marks a cluster that exists only because something named its foreign ID.
+	// StandIn marks a placeholder, made when a pool or workload named a cluster ID that the simulator did not
+	// issue.
 	StandIn bool      `json:"stand_in,omitempty"`
 	Created time.Time `json:"created"`
 	Updated time.Time `json:"updated"`
@@ -74,10 +75,19 @@ func (c *cluster) room() int {
 
 func (c *cluster) toAPI() api.Cluster {
 	out := api.Cluster{
-		Ref: c.Ref, ClusterSpec: c.Spec, ProjectID: c.ProjectID, State: c.state(), Generation: c.Generation,
-		SubnetID: c.SubnetID, AddOns: append([]string{}, c.AddOns...), NodePools: []string{},
-		DNSName: c.ID[:8] + ".cmk.invalid", Configuration: "ha", KubeloginArgs: map[string]string{},
-		CreatedAt: api.Timestamp(c.Created), UpdatedAt: api.Timestamp(c.Updated),
+		Ref:           c.Ref,
+		ClusterSpec:   c.Spec,
+		ProjectID:     c.ProjectID,
+		State:         c.state(),
+		Generation:    c.Generation,
+		SubnetID:      c.SubnetID,
+		AddOns:        append([]string{}, c.AddOns...),
+		NodePools:     []string{},
+		DNSName:       c.ID[:8] + ".cmk.invalid",
+		Configuration: "ha",
+		KubeloginArgs: map[string]string{},
+		CreatedAt:     api.Timestamp(c.Created),
+		UpdatedAt:     api.Timestamp(c.Updated),
 	}
 	if c.Generation == 2 {
 		out.Version = c.version().Plain().String()
@@ -95,7 +105,7 @@ func (w *World) clusters() []*cluster {
 	return list
 }
 
-// projectCluster finds a cluster that the simulator created. A stand-in is not one: its ID may be a real cluster's.
+// projectCluster finds a cluster of a project. It does not find a stand-in, whose ID may be a real cluster's.
 func (w *World) projectCluster(project, id string) (*cluster, error) {
 	c := find[cluster](w, kindCluster, id)
 	if c == nil || c.StandIn || c.ProjectID != project {
@@ -160,14 +170,24 @@ func (w *World) CreateCluster(project string, req api.ClusterPost) (api.Accepted
 	}
 	c.ID = w.issueID(kindCluster, project, c.Name)
 	insert(w, kindCluster, c.ID, c)
-	w.logCluster(c, api.EventClusterCreating, fmt.Sprintf("asked for a CMK v%d cluster in %s", c.Generation, c.Spec.Location))
+	w.logCluster(
+		c,
+		api.EventClusterCreating,
+		fmt.Sprintf("asked for a CMK v%d cluster in %s", c.Generation, c.Spec.Location),
+	)
 	return w.startClusterTask(c, verbCreate, clusterCreateTime)
 }
 
 func (w *World) newCluster(project string, req api.ClusterPost) *cluster {
 	c := &cluster{
-		Ref: api.Ref{Name: req.Name}, Spec: req.ClusterSpec, ProjectID: project, AddOns: req.AddOns, Generation: 2,
-		SubnetID: cmp.Or(req.SubnetID, deriveID("default subnet", project, req.Location)), Created: w.Now(), Updated: w.Now(),
+		Ref:        api.Ref{Name: req.Name},
+		Spec:       req.ClusterSpec,
+		ProjectID:  project,
+		AddOns:     req.AddOns,
+		Generation: 2,
+		SubnetID:   cmp.Or(req.SubnetID, deriveID("default subnet", project, req.Location)),
+		Created:    w.Now(),
+		Updated:    w.Now(),
 	}
 	c.Spec.ClusterCIDR = cmp.Or(req.ClusterCIDR, defaultClusterCIDR)
 	c.Spec.ServiceCIDR = cmp.Or(req.ServiceCIDR, defaultServiceCIDR)
@@ -205,7 +225,11 @@ func (w *World) clusterOrStandIn(project, id string) (*cluster, error) {
 	})
 	c.ID, c.StandIn = id, true
 	insert(w, kindCluster, id, c)
-	w.logCluster(c, api.EventStandInCreated, "the simulator did not issue this cluster ID, so an empty cluster stands in for it")
+	w.logCluster(
+		c,
+		api.EventStandInCreated,
+		"the simulator did not issue this cluster ID, so an empty cluster stands in for it",
+	)
 	return c, nil
 }
 
@@ -251,7 +275,11 @@ func (w *World) DeleteCluster(project, id string) (api.Accepted, error) {
 		for _, p := range c.Pools {
 			names = append(names, p.Name)
 		}
-		return api.Accepted{}, api.Conflict("cluster %q still has node pools; delete them first: %s", c.Name, strings.Join(names, ", "))
+		return api.Accepted{}, api.Conflict(
+			"cluster %q still has node pools; delete them first: %s",
+			c.Name,
+			strings.Join(names, ", "),
+		)
 	case c.state().Busy():
 		return api.Accepted{}, api.Conflict("cluster %q is in %s and cannot be deleted now", c.Name, c.state())
 	case c.Task != nil:

@@ -56,7 +56,8 @@ func (s *stored) update(fn func(*engine.World) error) error {
 	return err
 }
 
-// driver runs the commands of a scenario. Pools and clusters go by name, and "gpu-2" is the second VM that pool gpu ever had.
+// driver runs the commands of a scenario. Pools and clusters go by name, and "gpu-2" is the second VM that
+// pool gpu ever had.
 type driver struct {
 	*stored
 	files map[string][]byte
@@ -103,7 +104,10 @@ func (d *driver) command(w *engine.World, verb string, args []string) error {
 	}
 	switch verb {
 	case "cluster":
-		req, err := fields(api.ClusterPost{Name: name, ClusterSpec: api.ClusterSpec{Location: "us-east1-a", Version: "1.35"}}, rest)
+		req, err := fields(
+			api.ClusterPost{Name: name, ClusterSpec: api.ClusterSpec{Location: "us-east1-a", Version: "1.35"}},
+			rest,
+		)
 		accepted, createErr := w.CreateCluster(project, req)
 		if createErr == nil {
 			d.cluster = accepted.Operation.Metadata.ID
@@ -162,7 +166,8 @@ func (d *driver) command(w *engine.World, verb string, args []string) error {
 	}
 }
 
-// facts describes a pool, a node, a workload's pods, "cluster", "operation" or "findings". What is not there reads as "".
+// facts describes a pool, a node, a workload's pods, "cluster", "operation" or "findings". What is not there
+// reads as "".
 func (d *driver) facts(subject string) (facts map[string]string, err error) {
 	facts = map[string]string{}
 	set := func(key string, value any) { facts[key] = fmt.Sprint(value) }

@@ -16,34 +16,48 @@ func defineFault(name, description string) FaultKind {
 	return FaultKind(name)
 }
 
-// A new fault is a line here, and a call of TriggerFault where it bites.
+// A new fault is a line here, and a call of TriggerFault where it takes effect.
 var (
 	joinFailure      = defineFault("join_failure", "A new VM never joins, and is deleted after 20 minutes.")
 	deleteFailure    = defineFault("delete_failure", "Deleting a pool fails, and leaves it in STATE_DELETING.")
-	operationFailure = defineFault("operation_failure", "An operation on a pool or cluster fails. A create still leaves the object; an update is not applied.")
-	operationHang    = defineFault("operation_hang", "An operation on a pool or cluster does not end until the fault is removed or, if the fault is counted, for 90 minutes.")
-	APIError         = defineFault("api_error", "A request gets 503 and is not applied.")
-	RateLimit        = defineFault("rate_limit", "A request gets 429 and is not applied.")
-	LostResponse     = defineFault("lost_response", "A write is applied, and its answer is lost.")
-	rotationGated    = defineFault("rotation_gated",
+	operationFailure = defineFault(
+		"operation_failure",
+		"An operation on a pool or cluster fails. A create still leaves the object; an update is not applied.",
+	)
+	operationHang = defineFault("operation_hang",
+		"An operation on a pool or cluster does not end until the fault is removed or, "+
+			"if the fault is counted, for 90 minutes.")
+	APIError      = defineFault("api_error", "A request gets 503 and is not applied.")
+	RateLimit     = defineFault("rate_limit", "A request gets 429 and is not applied.")
+	LostResponse  = defineFault("lost_response", "A write is applied, and its answer is lost.")
+	rotationGated = defineFault("rotation_gated",
 		"Rotating a CMK v1 pool gets 403, as it does in an account that lacks the feature.")
-	gpuLeak               = defineFault("gpu_leak", "When several GPU pods of a node end at once, the kubelet keeps the GPUs of all but the first.")
-	templateWithoutLabels = defineFault("template_without_labels", "The autoscaler's picture of a pool with no nodes lacks the pool's labels. Cannot be counted.")
+	gpuLeak = defineFault(
+		"gpu_leak",
+		"When several GPU pods of a node end at once, the kubelet keeps the GPUs of all but the first.",
+	)
+	templateWithoutLabels = defineFault(
+		"template_without_labels",
+		"The autoscaler's picture of a pool with no nodes lacks the pool's labels. Cannot be counted.",
+	)
 )
 
 const maxFaults = 1000
 
-// activeFault finds the first fault of a kind that can still strike a pool. With no pool, only faults that name none count.
+// activeFault finds the first fault of a kind that applies to a pool and is not used up. A fault that names no
+// pool applies to all, and is the only one that applies if poolID is "".
 func (w *World) activeFault(kind FaultKind, poolID string) *api.Fault {
 	for _, f := range w.root.Faults {
-		if f.Kind == string(kind) && (f.NodePoolID == "" || f.NodePoolID == poolID) && (f.Times == 0 || f.Triggered < f.Times) {
+		applies := f.NodePoolID == "" || f.NodePoolID == poolID
+		usedUp := f.Times > 0 && f.Triggered >= f.Times
+		if f.Kind == string(kind) && applies && !usedUp {
 			return f
 		}
 	}
 	return nil
 }
 
-// TriggerFault reports whether a fault strikes now, and counts it.
+// TriggerFault reports whether a fault takes effect now, and counts that against its times.
 func (w *World) TriggerFault(kind FaultKind, poolID string) bool {
 	return w.consumeFault(kind, poolID) != nil
 }
@@ -56,7 +70,7 @@ func (w *World) consumeFault(kind FaultKind, poolID string) *api.Fault {
 	return f
 }
 
-// hasPermanentFault reports whether a fault will strike every time.
+// hasPermanentFault reports whether a fault will take effect every time, until it is removed.
 func (w *World) hasPermanentFault(kind FaultKind, poolID string) bool {
 	f := w.activeFault(kind, poolID)
 	return f != nil && f.Times == 0

@@ -8,7 +8,7 @@ import (
 	"terraform-provider-crusoe/internal/kube"
 )
 
-// findings works out, from state alone, the troubles that a pool's health does not show.
+// findings lists the problems of a cluster that its pools' health does not show.
 func (w *World) findings(c *cluster) []api.Finding {
 	findings := []api.Finding{}
 	pools := w.pools(c)
@@ -24,15 +24,24 @@ func (w *World) findings(c *cluster) []api.Finding {
 		}
 		for _, g := range w.groups(pools) {
 			if pods := w.blockedAtZero(k, pools, g); len(pods) > 0 {
-				findings = append(findings, api.Finding{
-					Code: "SCALE_FROM_ZERO_BLOCKED", Subjects: append([]string{g.Name}, pods...),
-					Message: fmt.Sprintf("Pool %s has no nodes and would fit %s, but the autoscaler's template of it lacks the pool's labels, so it does not scale up.", g.Name, api.Plural(len(pods), "pending pod")),
-					Remedy:  fmt.Sprintf("Give the template the labels (crusoe sim fault clear %s), or raise the count by hand (crusoe kubernetes nodepools update %s --count 1).", templateWithoutLabels, w.poolTarget(g.pool)),
-				})
+				findings = append(findings, w.scaleFromZeroFinding(g.pool, pods))
 			}
 		}
 	}
 	return findings
+}
+
+func (w *World) scaleFromZeroFinding(p *pool, pods []string) api.Finding {
+	return api.Finding{
+		Code:     "SCALE_FROM_ZERO_BLOCKED",
+		Subjects: append([]string{p.Name}, pods...),
+		Message: fmt.Sprintf("Pool %s has no nodes and would fit %s, "+
+			"but the autoscaler's template of it lacks the pool's labels, so it does not scale up.",
+			p.Name, api.Plural(len(pods), "pending pod")),
+		Remedy: fmt.Sprintf("Give the template the labels (crusoe sim fault clear %s), "+
+			"or raise the count by hand (crusoe kubernetes nodepools update %s --count 1).",
+			templateWithoutLabels, w.poolTarget(p)),
+	}
 }
 
 func poolFindings(p *pool) []api.Finding {
@@ -40,16 +49,22 @@ func poolFindings(p *pool) []api.Finding {
 	add := func(code string, vms []*vm, message, remedy string) {
 		if len(vms) > 0 {
 			findings = append(findings, api.Finding{
-				Code: code, Subjects: append(vmNames(vms), p.Name),
-				Message: fmt.Sprintf("Pool %s has %s %s: %s.", p.Name, api.Plural(len(vms), "VM"), message, summarizeVMs(vms)),
-				Remedy:  fmt.Sprintf(remedy, vms[0].name()),
+				Code:     code,
+				Subjects: append(vmNames(vms), p.Name),
+				Message:  fmt.Sprintf("Pool %s has %s %s: %s.", p.Name, api.Plural(len(vms), "VM"), message, summarizeVMs(vms)),
+				Remedy:   fmt.Sprintf(remedy, vms[0].name()),
 			})
 		}
 	}
-	add("NODE_DRIFT", p.where((*vm).drifted), "running with no Node in Kubernetes, so it looks healthy while the autoscaler skips it",
-		"Delete each such VM, and the pool replaces it: crusoe compute vms delete %s")
+	add(
+		"NODE_DRIFT",
+		p.where((*vm).drifted),
+		"running with no Node in Kubernetes, so it looks healthy while the autoscaler skips it",
+		"Delete each such VM, and the pool replaces it: crusoe compute vms delete %s",
+	)
 	add("OUTDATED_NODES", p.outdated(), "made from an earlier configuration",
-		"One at a time, drain the node and delete its VM: kubectl drain %[1]s --ignore-daemonsets --delete-emptydir-data; crusoe compute vms delete %[1]s")
+		"One at a time, drain the node and delete its VM: "+
+			"kubectl drain %[1]s --ignore-daemonsets --delete-emptydir-data; crusoe compute vms delete %[1]s")
 	if vms := p.where((*vm).active); len(vms) > p.Count {
 		add("SURPLUS_NODES", vms[:len(vms)-p.Count], fmt.Sprintf("over its count of %d", p.Count),
 			"Turn on allow_scale_down (CMK v2), or drain and delete the VMs that you can spare: crusoe compute vms delete %s")
@@ -61,7 +76,8 @@ func poolFindings(p *pool) []api.Finding {
 	return findings
 }
 
-// blockedAtZero names the pending pods that a real node of an empty pool would fit, and the autoscaler's template does not.
+// blockedAtZero names the pending pods that would fit a real node of an empty pool, but do not fit the
+// autoscaler's template of that node.
 func (w *World) blockedAtZero(k *kubernetes, pools []*pool, g group) []string {
 	if g.Count > 0 || g.count((*vm).active) > 0 {
 		return nil

@@ -38,5 +38,9 @@ func Project(project string) api.Project {
 	if project == ProjectID(DefaultProject) {
 		name = DefaultProject
 	}
-	return api.Project{Ref: api.Ref{ID: ProjectID(project), Name: name}, OrganizationID: deriveID("organization"), Relation: "admin"}
+	return api.Project{
+		Ref:            api.Ref{ID: ProjectID(project), Name: name},
+		OrganizationID: deriveID("organization"),
+		Relation:       "admin",
+	}
 }

@@ -12,7 +12,8 @@ import (
 const (
 	// keptOperations is how many finished operations can still be read. Older ones have expired.
 	keptOperations = 1000
-	// countedHang outlasts a client's default timeout, and ends within a second one.
+	// countedHang is how long an operation_hang with a number of times holds an operation: longer than a client's
+	// default timeout, and short enough for a second attempt to see it end.
 	countedHang = 90 * time.Minute
 )
 
@@ -59,17 +60,28 @@ type task struct {
 }
 
 func (t *task) state() api.State {
-	return map[verb]api.State{verbCreate: api.StateProvisioning, verbUpdate: api.StateUpdating, verbRotate: api.StateRotating, verbDelete: api.StateDeleting}[t.Verb]
+	switch t.Verb {
+	case verbCreate:
+		return api.StateProvisioning
+	case verbRotate:
+		return api.StateRotating
+	case verbDelete:
+		return api.StateDeleting
+	default:
+		return api.StateUpdating
+	}
 }
 
 func (w *World) startOperation(id, project string, collection Collection, objectID string, v verb) {
 	insert(w, kindOperation, id, &operation{ProjectID: project, Collection: collection, Operation: api.Operation{
-		ID: id, State: api.OperationInProgress, StartedAt: api.Timestamp(w.Now()),
-		Metadata: api.OperationMetadata{ID: objectID, Name: string(v)},
+		ID:        id,
+		State:     api.OperationInProgress,
+		StartedAt: api.Timestamp(w.Now()),
+		Metadata:  api.OperationMetadata{ID: objectID, Name: string(v)},
 	}})
 }
 
-// startTask opens an operation that takes at least d, and lets faults at it.
+// startTask opens an operation that takes at least d, unless a fault makes it hang or fail.
 func (w *World) startTask(project string, collection Collection, objectID string, v verb, d time.Duration) task {
 	t := task{OperationID: w.issueOperationID(objectID), Verb: v, NotBefore: w.Now().Add(d)}
 	w.startOperation(t.OperationID, project, collection, objectID, v)
@@ -87,7 +99,8 @@ func (w *World) startTask(project string, collection Collection, objectID string
 
 // mayEnd reports whether time and faults let a task end.
 func (w *World) mayEnd(t *task) bool {
-	held := slices.ContainsFunc(w.root.Faults, func(f *api.Fault) bool { return f.ID == t.HeldBy }) && !w.reached(t.HeldUntil)
+	faultStands := slices.ContainsFunc(w.root.Faults, func(f *api.Fault) bool { return f.ID == t.HeldBy })
+	held := faultStands && !w.reached(t.HeldUntil)
 	return w.reached(t.NotBefore) && !held
 }
 
@@ -116,14 +129,21 @@ func endOperation[T any](w *World, id, failure string, result T) {
 	*ended++
 }
 
-// accepted lets a write take effect, and answers with its operation.
+// accepted runs what a write has made due, and answers with the write's operation.
 func (w *World) accepted(operationID string) (api.Accepted, error) {
 	w.runDue()
 	return api.Accepted{Operation: &must[operation](w, kindOperation, operationID).Operation}, nil
 }
 
 // instantOperation answers a write to a network object, which takes no time.
-func instantOperation[T any](w *World, project string, collection Collection, objectID string, v verb, result T) (api.Accepted, error) {
+func instantOperation[T any](
+	w *World,
+	project string,
+	collection Collection,
+	objectID string,
+	v verb,
+	result T,
+) (api.Accepted, error) {
 	id := w.issueOperationID(objectID)
 	w.startOperation(id, project, collection, objectID, v)
 	endOperation(w, id, "", result)

@@ -63,6 +63,7 @@ type template struct {
 	Taints           []api.Taint       `json:"taints,omitempty"`
 }
 
+// shortfall says which limit refused a pool its VMs, and when it tries again.
 type shortfall struct {
 	Code    api.IssueCode `json:"code"`
 	Message string        `json:"message"`
@@ -82,7 +83,7 @@ type poolTask struct {
 	task
 	// AfterVM is the pool's LastVM when the task began.
 	AfterVM int `json:"after_vm"`
-	// UpToVM is the last VM that the task waits for. Retries come after it.
+	// UpToVM is the number of the last VM that the task waits for. It does not wait for later retries.
 	UpToVM  int    `json:"up_to_vm"`
 	Warning string `json:"warning,omitempty"`
 	// BrokenBudgets names the disruption budgets that the task's drains overrode at their limit.
@@ -161,7 +162,12 @@ func (p *pool) outdated() []*vm {
 // labels are those that the pool puts on its nodes: the platform's and the requested ones.
 func (p *pool) labels() map[string]string {
 	class, _, _ := strings.Cut(p.Type, ".")
-	labels := map[string]string{api.LabelPoolName: p.Name, api.LabelPoolID: p.ID, api.LabelProjectID: p.ProjectID, api.LabelInstanceClass: class}
+	labels := map[string]string{
+		api.LabelPoolName:      p.Name,
+		api.LabelPoolID:        p.ID,
+		api.LabelProjectID:     p.ProjectID,
+		api.LabelInstanceClass: class,
+	}
 	if gpu := p.instanceType().GPUType; gpu != "" {
 		labels[api.LabelAccelerator] = gpu
 	}
@@ -172,7 +178,13 @@ func (p *pool) labels() map[string]string {
 func (p *pool) issues() []api.Issue {
 	var issues []api.Issue
 	add := func(code api.IssueCode, since time.Time, affected int, ids []string, message string) {
-		issues = append(issues, api.Issue{Code: code, Message: message, Since: api.Timestamp(since), AffectedCount: affected, AffectedNodeIDs: ids})
+		issues = append(issues, api.Issue{
+			Code:            code,
+			Message:         message,
+			Since:           api.Timestamp(since),
+			AffectedCount:   affected,
+			AffectedNodeIDs: ids,
+		})
 	}
 	if r := p.Shortfall; r != nil {
 		n := p.Count - p.count((*vm).active)
@@ -180,7 +192,9 @@ func (p *pool) issues() []api.Issue {
 	}
 	if !p.JoinFailed.IsZero() {
 		n := max(1, min(p.Count, p.count((*vm).active))-p.count((*vm).inService))
-		add(api.InternalError, p.JoinFailed, n, []string{}, fmt.Sprintf("%s missing: a VM was not Ready within %s and was deleted", api.Plural(n, "node"), api.FormatDuration(joinLimit)))
+		message := fmt.Sprintf("%s missing: a VM was not Ready within %s and was deleted",
+			api.Plural(n, "node"), api.FormatDuration(joinLimit))
+		add(api.InternalError, p.JoinFailed, n, []string{}, message)
 	}
 	if down := p.where((*vm).notReady); len(down) > 0 {
 		first := slices.MinFunc(down, func(a, b *vm) int { return a.Node.Since.Compare(b.Node.Since) })
@@ -191,16 +205,29 @@ func (p *pool) issues() []api.Issue {
 
 func (p *pool) toAPI() api.NodePool {
 	out := api.NodePool{
-		Ref: p.Ref, ProjectID: p.ProjectID, ClusterID: p.ClusterID, Type: p.Type, Version: p.Template.Version,
-		State: p.state(), Count: p.Count, InstanceIDs: vmIDs(p.VMs), NodeLabels: p.labels(),
-		NodeTaints: append([]api.Taint{}, p.Template.Taints...), EphemeralStorage: p.Template.EphemeralStorage,
-		SubnetID: p.SubnetID, PublicIPType: p.PublicIPType, NVLinkDomainID: p.NVLinkDomainID,
-		SSHPublicKey: p.Template.SSHKey, PartitionID: p.PartitionID,
-		CreatedAt: api.Timestamp(p.Created), UpdatedAt: api.Timestamp(p.Updated),
+		Ref:              p.Ref,
+		ProjectID:        p.ProjectID,
+		ClusterID:        p.ClusterID,
+		Type:             p.Type,
+		Version:          p.Template.Version,
+		State:            p.state(),
+		Count:            p.Count,
+		InstanceIDs:      vmIDs(p.VMs),
+		NodeLabels:       p.labels(),
+		NodeTaints:       append([]api.Taint{}, p.Template.Taints...),
+		EphemeralStorage: p.Template.EphemeralStorage,
+		SubnetID:         p.SubnetID,
+		PublicIPType:     p.PublicIPType,
+		NVLinkDomainID:   p.NVLinkDomainID,
+		SSHPublicKey:     p.Template.SSHKey,
+		PartitionID:      p.PartitionID,
+		CreatedAt:        api.Timestamp(p.Created),
+		UpdatedAt:        api.Timestamp(p.Updated),
 	}
 	latest := p.configuration()
 	for _, v := range p.VMs {
-		out.InstanceDetails = append(out.InstanceDetails, api.InstanceDetails{ID: v.ID, UsingLatestConfig: v.Configuration == latest})
+		details := api.InstanceDetails{ID: v.ID, UsingLatestConfig: v.Configuration == latest}
+		out.InstanceDetails = append(out.InstanceDetails, details)
 	}
 	if p.v2() {
 		out.Generation, out.Current, out.ConsentMode = 2, new(p.count((*vm).ready)), p.Consent

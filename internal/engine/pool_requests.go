@@ -21,22 +21,39 @@ func (w *World) CreatePool(project string, req api.NodePoolPost) (api.Accepted, 
 		return api.Accepted{}, api.Conflict("cluster %q is in %s and cannot take a node pool", c.Name, state)
 	}
 	p := &pool{
-		Ref: api.Ref{Name: req.Name}, ProjectID: project, ClusterID: c.ID, Generation: c.Generation, Location: c.Spec.Location,
-		Type: req.Type, SubnetID: cmp.Or(req.SubnetID, c.SubnetID), PartitionID: cmp.Or(req.PartitionID, req.IBPartitionID),
-		NVLinkDomainID: req.NVLinkDomainID, PublicIPType: cmp.Or(req.PublicIPType, api.DefaultPublicIPType), Created: w.Now(),
-		Template: template{Version: defaultPoolVersion(c.version()).String(), SSHKey: req.SSHPublicKey}, Consent: api.ConsentAuto,
+		Ref:            api.Ref{Name: req.Name},
+		ProjectID:      project,
+		ClusterID:      c.ID,
+		Generation:     c.Generation,
+		Location:       c.Spec.Location,
+		Type:           req.Type,
+		SubnetID:       cmp.Or(req.SubnetID, c.SubnetID),
+		PartitionID:    cmp.Or(req.PartitionID, req.IBPartitionID),
+		NVLinkDomainID: req.NVLinkDomainID,
+		PublicIPType:   cmp.Or(req.PublicIPType, api.DefaultPublicIPType),
+		Created:        w.Now(),
+		Template:       template{Version: defaultPoolVersion(c.version()).String(), SSHKey: req.SSHPublicKey},
+		Consent:        api.ConsentAuto,
 	}
 	// Whatever can change later goes through the same checks as a change does.
 	settings := api.NodePoolPatch{
-		Count: &req.Count, Version: req.Version, SSHPublicKey: &req.SSHPublicKey, NodeLabels: req.NodeLabels, NodeTaints: req.NodeTaints,
-		EphemeralStorage: &req.EphemeralStorage, ConsentMode: req.ConsentMode, UpdateSettings: req.UpdateSettings, Autoscaling: req.Autoscaling,
+		Count:            &req.Count,
+		Version:          req.Version,
+		SSHPublicKey:     &req.SSHPublicKey,
+		NodeLabels:       req.NodeLabels,
+		NodeTaints:       req.NodeTaints,
+		EphemeralStorage: &req.EphemeralStorage,
+		ConsentMode:      req.ConsentMode,
+		UpdateSettings:   req.UpdateSettings,
+		Autoscaling:      req.Autoscaling,
 	}
 	_, typeErr := api.FindType(Types(), req.Type)
 	if err := cmp.Or(api.CheckName(req.Name), typeErr, api.CheckPublicIPType(p.PublicIPType),
 		w.checkSubnet(project, p.SubnetID, p.Location), checkPatch(c, p, settings)); err != nil {
 		return api.Accepted{}, invalid(err)
 	}
-	i, taken := slices.BinarySearchFunc(c.Pools, p.Name, func(r poolRef, name string) int { return cmp.Compare(r.Name, name) })
+	byName := func(r poolRef, name string) int { return cmp.Compare(r.Name, name) }
+	i, taken := slices.BinarySearchFunc(c.Pools, p.Name, byName)
 	if taken {
 		return api.Accepted{}, api.Conflict("a node pool named %q already exists in cluster %q", p.Name, c.Name)
 	}
@@ -72,7 +89,12 @@ func (w *World) UpdatePool(project, id string, patch api.NodePoolPatch) (api.Acc
 			if !p.v2() {
 				why = "CMK v1 does not scale down"
 			}
-			t.Warning = fmt.Sprintf("%s, so the lower count removes no nodes: the pool keeps %s over its count of %d", why, api.Plural(surplus, "node"), p.Count)
+			t.Warning = fmt.Sprintf(
+				"%s, so the lower count removes no nodes: the pool keeps %s over its count of %d",
+				why,
+				api.Plural(surplus, "node"),
+				p.Count,
+			)
 			w.logPool(p, api.EventScaleDownDisabled, "%s", t.Warning)
 		}
 	}
@@ -99,7 +121,7 @@ func (w *World) DeletePool(project, id string) (api.Accepted, error) {
 	return w.accepted(t.OperationID)
 }
 
-// idlePool finds a pool that is in one of the running states.
+// idlePool finds a pool, and refuses one that is busy with an operation or is being deleted.
 func (w *World) idlePool(project, id, action string) (*pool, error) {
 	p, err := w.projectPool(project, id)
 	if err == nil && (p.Task != nil || p.Deleting) {
@@ -116,7 +138,13 @@ func (w *World) startPoolTask(p *pool, v verb, d time.Duration) *poolTask {
 
 func checkPatch(c *cluster, p *pool, patch api.NodePoolPatch) error {
 	count := *cmp.Or(patch.Count, &p.Count)
-	return cmp.Or(checkGeneration(p, patch), checkTemplate(c, p, patch), api.CheckCount(count), checkRoom(c, count-p.Count), checkScaling(p, patch, count))
+	return cmp.Or(
+		checkGeneration(p, patch),
+		checkTemplate(c, p, patch),
+		api.CheckCount(count),
+		checkRoom(c, count-p.Count),
+		checkScaling(p, patch, count),
+	)
 }
 
 func checkGeneration(p *pool, patch api.NodePoolPatch) error {
@@ -138,7 +166,7 @@ func checkGeneration(p *pool, patch api.NodePoolPatch) error {
 func checkTemplate(c *cluster, p *pool, patch api.NodePoolPatch) error {
 	if patch.Version != "" {
 		v, err := api.ParsePoolVersion(patch.Version)
-		if err == nil && !c.StandIn { // what a stand-in stands for may have any version
+		if err == nil && !c.StandIn { // the real cluster may have any version
 			err = v.CheckJoins(c.version())
 		}
 		if err != nil {
@@ -157,7 +185,13 @@ func checkTemplate(c *cluster, p *pool, patch api.NodePoolPatch) error {
 
 func checkRoom(c *cluster, more int) error {
 	if more > c.room() {
-		return fmt.Errorf("a cluster holds at most %d nodes, and %q has room for %d more, not %d", maxClusterNodes, c.Name, c.room(), more)
+		return fmt.Errorf(
+			"a cluster holds at most %d nodes, and %q has room for %d more, not %d",
+			maxClusterNodes,
+			c.Name,
+			c.room(),
+			more,
+		)
 	}
 	return nil
 }
@@ -226,7 +260,10 @@ func describePatch(patch api.NodePoolPatch) string {
 	add(patch.EphemeralStorage != nil, func() string { return fmt.Sprint("ephemeral storage ", *patch.EphemeralStorage) })
 	add(patch.SSHPublicKey != nil, func() string { return "another SSH key" })
 	add(patch.ConsentMode != "", func() string { return "consent mode " + string(patch.ConsentMode) })
-	add(patch.UpdateSettings != nil, func() string { return fmt.Sprint("allow scale-down ", patch.UpdateSettings.AllowScaleDown) })
+	add(
+		patch.UpdateSettings != nil,
+		func() string { return fmt.Sprint("allow scale-down ", patch.UpdateSettings.AllowScaleDown) },
+	)
 	add(patch.Autoscaling != nil, func() string { return fmt.Sprint("autoscaling ", patch.Autoscaling.Enabled) })
 	return cmp.Or(strings.Join(parts, ", "), "no change")
 }

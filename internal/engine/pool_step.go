@@ -53,8 +53,9 @@ func (w *World) joinVMs(p *pool) {
 			p.JoinFailed = w.Now()
 		}
 	}
-	// What is missing after the last VM has joined is missing for another reason.
-	if p.count((*vm).inService) >= p.Count || len(joined) > 0 && len(late) == 0 && p.count((*vm).joining) == 0 {
+	// Once the last joining VM has joined, any nodes that are still missing are not missing for a failed join.
+	lastJoined := len(joined) > 0 && len(late) == 0 && p.count((*vm).joining) == 0
+	if lastJoined || p.count((*vm).inService) >= p.Count {
 		p.JoinFailed = time.Time{}
 	}
 }
@@ -103,7 +104,10 @@ func (p *pool) waitsForVMs() bool {
 func (w *World) endPoolTask(p *pool) {
 	t := p.Task
 	p.Task = nil
-	result := api.NodePoolResult{NodePool: p.toAPI(), Details: api.OperationDetails{NumVMsCreated: t.UpToVM - t.AfterVM, Warning: t.Warning}}
+	result := api.NodePoolResult{
+		NodePool: p.toAPI(),
+		Details:  api.OperationDetails{NumVMsCreated: t.UpToVM - t.AfterVM, Warning: t.Warning},
+	}
 	result.NodePool.Current, result.NodePool.Health, result.NodePool.InstanceDetails = nil, nil, nil
 	if p.hasShortfall() && !p.Deleting {
 		issue := p.issues()[0]
@@ -117,7 +121,14 @@ func (w *World) endPoolTask(p *pool) {
 	if t.Failure != "" {
 		w.logPool(p, api.EventOperationFailed, "%s", t.Failure)
 	} else if t.Verb != verbDelete {
-		w.logPool(p, api.EventOperationSucceeded, "its %s has finished, with %d of %s Ready", strings.ToLower(string(t.Verb)), p.count((*vm).ready), api.Plural(p.Count, "node"))
+		w.logPool(
+			p,
+			api.EventOperationSucceeded,
+			"its %s has finished, with %d of %s Ready",
+			strings.ToLower(string(t.Verb)),
+			p.count((*vm).ready),
+			api.Plural(p.Count, "node"),
+		)
 	}
 }
 

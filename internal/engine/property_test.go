@@ -33,13 +33,37 @@ func anyCommand(t *rapid.T) string {
 		fmt.Sprintf("create %s count: %d", pool, n),
 		fmt.Sprintf("update %s count: %d", pool, n),
 		fmt.Sprintf("update %s %s", pool, pick(
-			"update_settings: {allow_scale_down: true}", "update_settings: {}", "consent_mode: propose", "consent_mode: auto",
-			"node_labels: {x: z}", "node_taints: [{key: t, effect: NoExecute}]", "node_taints: []", "node_pool_version: 1.34.5-cmk.3",
-			"autoscaling_config: {enabled: true, max_node_size: 4}", "autoscaling_config: {enabled: false}")),
+			"update_settings: {allow_scale_down: true}",
+			"update_settings: {}",
+			"consent_mode: propose",
+			"consent_mode: auto",
+			"node_labels: {x: z}",
+			"node_taints: [{key: t, effect: NoExecute}]",
+			"node_taints: []",
+			"node_pool_version: 1.34.5-cmk.3",
+			"autoscaling_config: {enabled: true, max_node_size: 4}",
+			"autoscaling_config: {enabled: false}",
+		)),
 		pick("delete "+pool, "rotate "+pool+" strategy: count, count: 2", "clear", "capacity clear"),
 		fmt.Sprintf("%s %d", pick("capacity", "quota"), n+1),
-		fmt.Sprintf("fault %s times: %d", pick("join_failure", "delete_failure", "operation_failure", "operation_hang", "gpu_leak"), n),
-		pick("delete_vm", "stop_vm", "start_vm", "node_not_ready", "node_ready", "hardware_fault", "approve_remediation", "delete_node", "drain", "uncordon", "restart_kubelet")+" "+pool,
+		fmt.Sprintf(
+			"fault %s times: %d",
+			pick("join_failure", "delete_failure", "operation_failure", "operation_hang", "gpu_leak"),
+			n,
+		),
+		pick(
+			"delete_vm",
+			"stop_vm",
+			"start_vm",
+			"node_not_ready",
+			"node_ready",
+			"hardware_fault",
+			"approve_remediation",
+			"delete_node",
+			"drain",
+			"uncordon",
+			"restart_kubelet",
+		)+" "+pool,
 		pick(fmt.Sprintf("apply web replicas=%d gpus=4", n), fmt.Sprintf("apply budget min=%d", n), "rollout_restart web"),
 		"advance "+pick("1s", "1m", "5m", "20m", "2h"),
 		"advance 6m",
@@ -55,7 +79,9 @@ func anyWorld(t *rapid.T, each func(d *driver, before *stored, line string, err 
 	for _, f := range manifests.Files {
 		d.files[f.Name] = f.Data
 	}
-	for _, line := range []string{"set generation " + rapid.SampledFrom([]string{"2", "2", "1"}).Draw(t, "generation"), "cluster demo", "advance 8m", "create a count: 2", "advance 5m"} {
+	generation := rapid.SampledFrom([]string{"2", "2", "1"}).Draw(t, "generation")
+	start := []string{"set generation " + generation, "cluster demo", "advance 8m", "create a count: 2", "advance 5m"}
+	for _, line := range start {
 		must(t, d.run(line))
 	}
 	for _, line := range rapid.SliceOfN(rapid.Custom(anyCommand), 15, 40).Draw(t, "commands") {
@@ -114,13 +140,15 @@ func TestAVMGoesOnlyForAnAllowedReason(t *testing.T) {
 		allowed := map[string]bool{}
 		anyWorld(t, func(d *driver, before *stored, line string, err error) {
 			words := strings.Fields(line)
-			if err == nil && (slices.Contains([]string{"delete", "rotate", "hardware_fault"}, words[0]) || strings.Contains(line, ": true")) {
+			if err == nil &&
+				(slices.Contains([]string{"delete", "rotate", "hardware_fault"}, words[0]) || strings.Contains(line, ": true")) {
 				allowed[words[1]] = true
 			}
 			is := runningVMs(statusOf(t, d.stored))
 			var gone []string
 			for _, n := range statusOf(t, before).Clusters[0].Nodes {
-				if n.Registered && n.VMState == api.StateRunning && !slices.Contains(is, n.Name) && !allowed[n.Labels[api.LabelPoolName]] {
+				if n.Registered && n.VMState == api.StateRunning && !slices.Contains(is, n.Name) &&
+					!allowed[n.Labels[api.LabelPoolName]] {
 					gone = append(gone, n.Name)
 				}
 			}

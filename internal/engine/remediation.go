@@ -6,8 +6,8 @@ import (
 	"terraform-provider-crusoe/internal/api"
 )
 
-// hardwareFault is why a node is NotReady, when the platform can tell. Crusoe documents
-// the three consent modes; what triggers a repair, and when, is ours.
+// hardwareFault marks a NotReady node that the platform can repair. Crusoe documents the three consent modes;
+// what triggers a repair, and when, is the simulator's own choice.
 type hardwareFault struct {
 	ActAt    time.Time `json:"act_at"`
 	Proposed bool      `json:"proposed,omitempty"`

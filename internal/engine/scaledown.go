@@ -7,7 +7,7 @@ import (
 	"terraform-provider-crusoe/internal/api"
 )
 
-// drain is a VM on its way out.
+// drain is the state of a VM that its pool is removing.
 type drain struct {
 	Deadline time.Time `json:"deadline"`
 	Why      string    `json:"why"`
@@ -15,8 +15,8 @@ type drain struct {
 	Replace bool `json:"replace,omitempty"`
 }
 
-// removalRank orders nodes for a scale-down, lowest first. The vendor gives no order
-// within a rank; callers use age. That a node already on its way out goes first is ours.
+// removalRank orders nodes for a scale-down, lowest first. Crusoe gives no order within a rank; callers use
+// age. That a node which is already draining goes first is the simulator's own choice.
 func removalRank(v *vm, now time.Time) (rank int, why string) {
 	switch {
 	case v.Drain != nil:
@@ -70,7 +70,12 @@ func (w *World) finishDrains(p *pool) {
 		case left == 0:
 			w.logVM(p, v, api.EventVMDeleted, "drained and deleted for "+v.Drain.Why)
 		case w.reached(v.Drain.Deadline):
-			w.logVM(p, v, api.EventDrainTimeout, "deleted with "+api.Plural(left, "pod")+" left after "+api.FormatDuration(drainLimit)+blockers)
+			w.logVM(
+				p,
+				v,
+				api.EventDrainTimeout,
+				"deleted with "+api.Plural(left, "pod")+" left after "+api.FormatDuration(drainLimit)+blockers,
+			)
 			if k != nil && p.Task != nil {
 				p.Task.noteBrokenBudgets(k.drain(v).BlockedBy)
 			}

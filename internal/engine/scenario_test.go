@@ -17,7 +17,7 @@ import (
 //	expect SUBJECT key=value key~part ...   facts of the world
 //	refuse COMMAND => part of the message   a command that the API must refuse
 //	logged N part of a line                 how often the timeline says so
-//	== title                                a new world, with the cluster "demo" running unless the title ends in "(empty)"
+//	== title                                a new world, with the cluster "demo" running unless it ends in "(empty)"
 func TestScenarios(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/scenarios/*.txt")
 	if len(paths) == 0 {

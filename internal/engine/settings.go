@@ -19,11 +19,11 @@ const (
 	nodeCleanupDelay  = 2 * time.Minute
 )
 
-// briefOperationTime is how long a delete, or a cluster's update, takes. It is ours,
-// and only long enough for the state in between to be seen.
+// briefOperationTime is how long a delete, or a cluster's update, takes. Crusoe gives no figure; this one is
+// only long enough for the state in between to be seen.
 const briefOperationTime = 30 * time.Second
 
-// setting is a choice of ours that a user can change.
+// setting is a value that Crusoe does not document, and that a user can change.
 type setting struct {
 	name, initial, description string
 	// parse returns the spelling to store.
@@ -31,11 +31,26 @@ type setting struct {
 }
 
 var (
-	generation       = setting{"generation", "2", "CMK generation of new clusters: 1 or 2.", parseGeneration}
-	joinTime         = setting{"join_time", "5m", "Time from a VM's creation until its node is Ready. Over 20m, no node joins.", parseInterval}
-	retryInterval    = setting{"retry_interval", "1m", "Time between attempts of a pool that is short of capacity or quota.", parseInterval}
-	remediationDelay = setting{"remediation_delay", "5m", "Time from a hardware fault until a repair starts or is proposed.", parseInterval}
-	podStartTime     = setting{"pod_start_time", "5s", "Time from a pod's scheduling until it is Ready.", parseInterval}
+	generation = setting{"generation", "2", "CMK generation of new clusters: 1 or 2.", parseGeneration}
+	joinTime   = setting{
+		"join_time",
+		"5m",
+		"Time from a VM's creation until its node is Ready. Over 20m, no node joins.",
+		parseInterval,
+	}
+	retryInterval = setting{
+		"retry_interval",
+		"1m",
+		"Time between attempts of a pool that is short of capacity or quota.",
+		parseInterval,
+	}
+	remediationDelay = setting{
+		"remediation_delay",
+		"5m",
+		"Time from a hardware fault until a repair starts or is proposed.",
+		parseInterval,
+	}
+	podStartTime = setting{"pod_start_time", "5s", "Time from a pod's scheduling until it is Ready.", parseInterval}
 
 	settings = []setting{generation, joinTime, retryInterval, remediationDelay, podStartTime}
 )
@@ -110,7 +125,7 @@ func canonicalKind(name string) string { return strings.ReplaceAll(strings.ToLow
 // Catalog lists the faults, events and settings, for help texts and schemas.
 func Catalog() api.Catalog {
 	c := api.Catalog{Faults: slices.Clone(faultKinds)}
-	for _, e := range eventKinds {
+	for _, e := range triggers {
 		c.Events = append(c.Events, api.Kind{Name: e.name, Description: e.description})
 	}
 	for _, s := range settings {

@@ -9,8 +9,8 @@ import (
 	"terraform-provider-crusoe/internal/kube"
 )
 
-// applyEvent finds what an event is aimed at, lets it happen there, and returns the name.
-func (w *World) applyEvent(kind eventKind, req api.EventRequest) (string, error) {
+// applyEvent applies an event to its target, and returns the target's name.
+func (w *World) applyEvent(kind trigger, req api.EventRequest) (string, error) {
 	clusterID := ""
 	if req.Cluster != "" {
 		c, err := w.clusterNamed(req.Cluster)
@@ -23,8 +23,9 @@ func (w *World) applyEvent(kind eventKind, req api.EventRequest) (string, error)
 		req = w.resolveTarget(kind, req)
 	}
 	named := slices.DeleteFunc([]string{req.Node, req.NodePool, req.Workload}, func(s string) bool { return s == "" })
+	suitable := req.Workload != "" && kind.onWorkload != nil || req.Workload == "" && kind.onNode != nil
 	switch {
-	case len(named) != 1 || req.Workload != "" && kind.onWorkload == nil || req.Workload == "" && kind.onNode == nil:
+	case len(named) != 1 || !suitable:
 		return "", api.Invalid("the event %s needs one target: %s", kind.name, kind.targets())
 	case req.Workload != "":
 		found, err := w.workloadNamed(req.Workload, clusterID)
@@ -38,20 +39,21 @@ func (w *World) applyEvent(kind eventKind, req api.EventRequest) (string, error)
 			Message:   kind.name + " on request",
 			Fields:    api.EventFields{Namespace: found.ref.Namespace, Workload: found.ref.Name},
 		})
-		return found.ref.Name, invalid(w.Kubernetes(found.clusterID, func(c *kube.Cluster) error { return kind.onWorkload(c, found.ref) }))
+		err = w.Kubernetes(found.clusterID, func(c *kube.Cluster) error { return kind.onWorkload(c, found.ref) })
+		return found.ref.Name, invalid(err)
 	}
 	p, v, err := w.targetNode(kind, req, clusterID)
 	if err != nil {
 		return "", err
 	}
-	if kind.needs != nil && !kind.needs.holds(v) {
-		return "", api.Conflict("%s cannot happen to %s, which %s", kind.name, v.name(), kind.needs.otherwise)
+	if kind.requires != nil && !kind.requires.holds(v) {
+		return "", api.Conflict("%s cannot happen to %s, which %s", kind.name, v.name(), kind.requires.otherwise)
 	}
 	w.wake(kindPool, p.ID)
 	return v.name(), kind.onNode(w, p, v)
 }
 
-func (e eventKind) targets() string {
+func (e trigger) targets() string {
 	switch {
 	case e.onNode == nil:
 		return "a workload"
@@ -63,8 +65,10 @@ func (e eventKind) targets() string {
 }
 
 // resolveTarget decides whether a bare target is a node, a workload or a pool.
-func (w *World) resolveTarget(kind eventKind, req api.EventRequest) api.EventRequest {
-	isPool := slices.ContainsFunc(w.poolRefs(""), func(r poolRef) bool { return r.Name == req.Target || strings.EqualFold(r.ID, req.Target) })
+func (w *World) resolveTarget(kind trigger, req api.EventRequest) api.EventRequest {
+	isPool := slices.ContainsFunc(w.poolRefs(""), func(r poolRef) bool {
+		return r.Name == req.Target || strings.EqualFold(r.ID, req.Target)
+	})
 	switch _, v := w.findVM(req.Target); {
 	case kind.onNode == nil:
 		req.Workload = req.Target
@@ -78,7 +82,7 @@ func (w *World) resolveTarget(kind eventKind, req api.EventRequest) api.EventReq
 	return req
 }
 
-func (w *World) targetNode(kind eventKind, req api.EventRequest, clusterID string) (*pool, *vm, error) {
+func (w *World) targetNode(kind trigger, req api.EventRequest, clusterID string) (*pool, *vm, error) {
 	if req.Node != "" {
 		if p, v := w.findVM(req.Node); v != nil {
 			return p, v, nil
@@ -125,7 +129,9 @@ func (w *World) workloads(clusterID string) []workload {
 }
 
 func (w *World) workloadsNamed(target, clusterID string) []workload {
-	return slices.DeleteFunc(w.workloads(clusterID), func(l workload) bool { return !slices.Contains(l.names(), strings.ToLower(target)) })
+	return slices.DeleteFunc(w.workloads(clusterID), func(l workload) bool {
+		return !slices.Contains(l.names(), strings.ToLower(target))
+	})
 }
 
 func (w *World) workloadNamed(target, clusterID string) (workload, error) {
@@ -142,6 +148,11 @@ func (w *World) workloadNamed(target, clusterID string) (workload, error) {
 		for _, l := range found {
 			names = append(names, l.names()[3]+" in cluster "+l.clusterID)
 		}
-		return workload{}, api.Invalid("%q fits %d workloads; give NAMESPACE/KIND/NAME, or the cluster: %s", target, len(found), strings.Join(names, ", "))
+		return workload{}, api.Invalid(
+			"%q fits %d workloads; give NAMESPACE/KIND/NAME, or the cluster: %s",
+			target,
+			len(found),
+			strings.Join(names, ", "),
+		)
 	}
 }

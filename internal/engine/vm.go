@@ -15,8 +15,8 @@ import (
 	"terraform-provider-crusoe/internal/kube"
 )
 
-// tagLength is how much of a pool's ID its VMs carry, in their name and at the end of their ID.
-// By it a VM is found without an index, and without loading other pools.
+// tagLength is the length of a pool's tag, the start of its ID. Each VM has the tag in its name and at the end
+// of its ID, so a VM is found without an index, and without loading other pools.
 const tagLength = 8
 
 // nodeNamePrefix is how the name of each VM of a pool starts.
@@ -51,7 +51,7 @@ func (v *vm) name() string { return v.Node.Name }
 // running VMs use capacity and quota.
 func (v *vm) running() bool { return !v.Stopped }
 
-// active reports whether the VM stands for one of the pool's count.
+// active reports whether the VM fills one place of the pool's count: it runs, and is not being scaled away.
 func (v *vm) active() bool { return v.running() && (v.Drain == nil || v.Drain.Replace) }
 
 func (v *vm) joining() bool   { return v.running() && !v.JoinBy.IsZero() }
@@ -106,8 +106,13 @@ func (p *pool) kubeletLabels(name string) map[string]string {
 // newNode builds a node from the pool's present template, with the given labels on top of the kubelet's.
 func (w *World) newNode(p *pool, name string, labels map[string]string) *kube.Node {
 	n := &kube.Node{
-		Name: name, Created: w.Now(), Version: p.Template.Version, Labels: p.kubeletLabels(name),
-		Allocatable: allocatable(p.instanceType(), p.Template.EphemeralStorage), Ready: true, Since: w.Now(),
+		Name:        name,
+		Created:     w.Now(),
+		Version:     p.Template.Version,
+		Labels:      p.kubeletLabels(name),
+		Allocatable: allocatable(p.instanceType(), p.Template.EphemeralStorage),
+		Ready:       true,
+		Since:       w.Now(),
 	}
 	maps.Copy(n.Labels, labels)
 	for _, t := range p.Template.Taints {
@@ -129,8 +134,11 @@ func (w *World) createVMs(p *pool, n int) {
 		p.LastVM++
 		id := deriveID("vm", p.ID, strconv.Itoa(p.LastVM))
 		v := &vm{
-			ID: id[:len(id)-tagLength] + tag, Number: p.LastVM, Created: w.Now(), Configuration: configuration,
-			Node: w.newNode(p, nodeNamePrefix(p.ID)+strconv.Itoa(p.LastVM), labels),
+			ID:            id[:len(id)-tagLength] + tag,
+			Number:        p.LastVM,
+			Created:       w.Now(),
+			Configuration: configuration,
+			Node:          w.newNode(p, nodeNamePrefix(p.ID)+strconv.Itoa(p.LastVM), labels),
 		}
 		w.boot(p, v, boot)
 		p.VMs = append(p.VMs, v)
@@ -144,7 +152,7 @@ func (w *World) createVMs(p *pool, n int) {
 	w.logVMs(p, api.EventVMsCreated, n, message)
 }
 
-// boot starts a VM's time to join.
+// boot sets when a starting VM joins the cluster, and when it is given up on.
 func (w *World) boot(p *pool, v *vm, d time.Duration) {
 	v.JoinBy, v.JoinAt = w.Now().Add(joinLimit), time.Time{}
 	if !w.TriggerFault(joinFailure, p.ID) && d <= joinLimit {
@@ -187,7 +195,8 @@ func (w *World) removeVMs(p *pool, vms ...*vm) {
 	w.addRunning(p, -running)
 }
 
-// updateLabelsAndTaints replaces, on every node, the labels and taints that the pool applied before. Those from elsewhere stay.
+// updateLabelsAndTaints replaces, on every node, the labels and taints that the pool applied before. Those
+// from elsewhere stay.
 func (w *World) updateLabelsAndTaints(p *pool, before template, patch api.NodePoolPatch) {
 	for _, v := range p.VMs {
 		if patch.NodeLabels != nil {

@@ -14,10 +14,19 @@ var shutdownTaint = corev1.Taint{Key: "node.cloudprovider.kubernetes.io/shutdown
 
 func (p *pool) vmToAPI(v *vm) api.VM {
 	return api.VM{
-		Ref: api.Ref{ID: v.ID, Name: v.name()}, ProjectID: p.ProjectID, NodePoolID: p.ID, Type: p.Type, Location: p.Location,
-		State: v.state(), NVLinkDomainID: p.NVLinkDomainID, MaintenancePolicy: "unspecified",
-		CreatedAt: api.Timestamp(v.Created), UpdatedAt: api.Timestamp(v.Node.Since),
-		Disks: []api.Ref{}, NetworkInterfaces: []api.Ref{}, Adapters: []api.TransportAdapter{},
+		Ref:               api.Ref{ID: v.ID, Name: v.name()},
+		ProjectID:         p.ProjectID,
+		NodePoolID:        p.ID,
+		Type:              p.Type,
+		Location:          p.Location,
+		State:             v.state(),
+		NVLinkDomainID:    p.NVLinkDomainID,
+		MaintenancePolicy: "unspecified",
+		CreatedAt:         api.Timestamp(v.Created),
+		UpdatedAt:         api.Timestamp(v.Node.Since),
+		Disks:             []api.Ref{},
+		NetworkInterfaces: []api.Ref{},
+		Adapters:          []api.TransportAdapter{},
 	}
 }
 
@@ -57,7 +66,9 @@ func (w *World) VM(project, id string) (api.VM, error) {
 func (w *World) VMs(project, poolID, from string) iter.Seq[api.VM] {
 	return func(yield func(api.VM) bool) {
 		for _, ref := range w.poolRefs("") {
-			if ref.ProjectID != project || poolID != "" && ref.ID != poolID || from != "" && !strings.HasSuffix(from, ref.ID[:tagLength]) {
+			wanted := ref.ProjectID == project && (poolID == "" || ref.ID == poolID)
+			beforeStart := from != "" && !strings.HasSuffix(from, ref.ID[:tagLength])
+			if !wanted || beforeStart {
 				continue
 			}
 			p := must[pool](w, kindPool, ref.ID)
@@ -90,7 +101,12 @@ func (w *World) UpdateVM(project, id string, patch api.VMPatch) (api.Accepted, e
 	case api.ActionStart:
 		return w.changeVM(project, id, verbUpdate, (*World).startVM)
 	}
-	return api.Accepted{}, api.Invalid("action %q is not simulated; the actions are %s and %s", patch.Action, api.ActionStop, api.ActionStart)
+	return api.Accepted{}, api.Invalid(
+		"action %q is not simulated; the actions are %s and %s",
+		patch.Action,
+		api.ActionStop,
+		api.ActionStart,
+	)
 }
 
 func (w *World) changeVM(project, id string, action verb, change func(*World, *pool, *vm) error) (api.Accepted, error) {

@@ -22,7 +22,8 @@ func drive(t testing.TB, lines ...string) *driver {
 
 func TestIDsDoNotDependOnTheOrderOfCreates(t *testing.T) {
 	ids := func(lines ...string) (ids []string) {
-		for _, p := range statusOf(t, drive(t, append([]string{"cluster demo", "advance 8m"}, lines...)...).stored).Clusters[0].NodePools {
+		d := drive(t, append([]string{"cluster demo", "advance 8m"}, lines...)...)
+		for _, p := range statusOf(t, d.stored).Clusters[0].NodePools {
 			ids = append(ids, p.ID)
 		}
 		return ids
@@ -84,7 +85,10 @@ func (r *reads) Get(kind, id string) ([]byte, error) {
 func TestAnUpdateLoadsNoOtherPool(t *testing.T) {
 	d := drive(t, "cluster demo", "advance 8m", "create a count: 2", "create b count: 2", "create c count: 2", "settle")
 	counted := &reads{stored: d.stored}
-	_, err := engine.Update(counted, func(w *engine.World) error { return d.command(w, "update", strings.Fields("b count: 3")) })
+	_, err := engine.Update(
+		counted,
+		func(w *engine.World) error { return d.command(w, "update", strings.Fields("b count: 3")) },
+	)
 	if err != nil || counted.pools != 1 {
 		t.Errorf("loaded %d pools, with error %v", counted.pools, err)
 	}

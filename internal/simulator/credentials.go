@@ -35,8 +35,12 @@ func (s *Simulator) credentials(c call) (any, error) {
 	key, keyErr := keyPEM(user)
 	address, addressErr := s.kubeAddress()
 	out := api.Credentials{
-		ClusterName: cluster.Name, ClusterAddress: "https://" + address + clustersPath + cluster.ID, UserName: "sim-" + cluster.Name,
-		CACertificate: string(certificatePEM(authority)), ClientCertificate: string(certificatePEM(user)), ClientKey: string(key),
+		ClusterName:       cluster.Name,
+		ClusterAddress:    "https://" + address + clustersPath + cluster.ID,
+		UserName:          "sim-" + cluster.Name,
+		CACertificate:     string(certificatePEM(authority)),
+		ClientCertificate: string(certificatePEM(user)),
+		ClientKey:         string(key),
 	}
 	text, err := yaml.Marshal(kubeconfigOf(out))
 	out.Kubeconfig = string(text)
@@ -96,5 +100,12 @@ func kubeconfigOf(c api.Credentials) kubeconfig {
 	cluster.Cluster.Server, cluster.Cluster.Authority = c.ClusterAddress, []byte(c.CACertificate)
 	user.User.Certificate, user.User.Key = []byte(c.ClientCertificate), []byte(c.ClientKey)
 	context.Context.Cluster, context.Context.User = name, name
-	return kubeconfig{"v1", "Config", name, []kubeconfigEntry{cluster}, []kubeconfigEntry{user}, []kubeconfigEntry{context}}
+	return kubeconfig{
+		APIVersion:     "v1",
+		Kind:           "Config",
+		CurrentContext: name,
+		Clusters:       []kubeconfigEntry{cluster},
+		Users:          []kubeconfigEntry{user},
+		Contexts:       []kubeconfigEntry{context},
+	}
 }

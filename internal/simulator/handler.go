@@ -121,7 +121,7 @@ func (s *Simulator) run(c call, mode access, faults bool, fn endpoint) (out outc
 	attempt := func(w *engine.World, tx store.Tx) (err error) {
 		c.World, c.tx, out = w, tx, outcome{now: w.Now()}
 		for _, kind := range []engine.FaultKind{engine.RateLimit, engine.APIError} {
-			if faults && w.TriggerFault(kind, c.object()) {
+			if faults && w.TriggerFault(kind, c.objectID()) {
 				out.fault = kind
 				return nil
 			}
@@ -129,14 +129,14 @@ func (s *Simulator) run(c call, mode access, faults bool, fn endpoint) (out outc
 		if out.answer, err = fn(
 			c,
 		); err == nil && faults && mode == writes &&
-			w.TriggerFault(engine.LostResponse, c.object()) {
+			w.TriggerFault(engine.LostResponse, c.objectID()) {
 			out.fault = engine.LostResponse
 		}
 		out.now = w.Now()
 		return err
 	}
 	if mode == reads {
-		// A fault that strikes must be counted, and only that makes a write of a read.
+		// A read that triggers a fault is run again as a write, so that the fault is counted.
 		if err := s.view(c.r.Context(), attempt); out.fault == "" {
 			return out, err
 		}
@@ -145,8 +145,8 @@ func (s *Simulator) run(c call, mode access, faults bool, fn endpoint) (out outc
 	return out, err
 }
 
-// object is the ID of what the request is about, for faults that name a pool.
-func (c call) object() string {
+// objectID is the ID of the object that the request is about, for faults that name a pool.
+func (c call) objectID() string {
 	if id := c.r.PathValue("operation"); id != "" {
 		return c.OperationObject(id)
 	}

@@ -22,7 +22,7 @@ import (
 type keys struct {
 	AccessKeyID string `json:"access_key_id"`
 	SecretKey   string `json:"secret_key"`
-	// CertificateSeed gives every certificate and private key, the same each time it is asked.
+	// CertificateSeed is what every private key is derived from, so that certificates need not be stored.
 	CertificateSeed string `json:"certificate_seed"`
 }
 
@@ -32,7 +32,11 @@ func (s *Simulator) ensureKeys() (keys, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return k, err
 	}
-	k = keys{AccessKeyID: rand.Text(), SecretKey: base64.RawURLEncoding.EncodeToString([]byte(rand.Text())), CertificateSeed: rand.Text()}
+	k = keys{
+		AccessKeyID:     rand.Text(),
+		SecretKey:       base64.RawURLEncoding.EncodeToString([]byte(rand.Text())),
+		CertificateSeed: rand.Text(),
+	}
 	text, _ := json.Marshal(k) // strings always encode
 	return k, s.writeFile(keysFile, text, 0o600)
 }
@@ -68,15 +72,25 @@ func (k keys) certificate(template x509.Certificate, issuer *tls.Certificate) (*
 }
 
 // issue returns the world's authority, and a certificate that it signed.
-func (k keys) issue(name string, usage x509.ExtKeyUsage, addresses ...net.IP) (authority, issued *tls.Certificate, err error) {
+func (k keys) issue(
+	name string,
+	usage x509.ExtKeyUsage,
+	addresses ...net.IP,
+) (authority, issued *tls.Certificate, err error) {
 	authority, err = k.certificate(x509.Certificate{
-		Subject: pkix.Name{CommonName: "CMK simulator"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+		Subject:               pkix.Name{CommonName: "CMK simulator"},
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+		KeyUsage:              x509.KeyUsageCertSign,
 	}, nil)
 	if err != nil {
 		return nil, nil, err
 	}
 	issued, err = k.certificate(x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{usage}, IPAddresses: addresses,
+		Subject:     pkix.Name{CommonName: name},
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{usage},
+		IPAddresses: addresses,
 	}, authority)
 	return authority, issued, err
 }

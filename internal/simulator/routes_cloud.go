@@ -21,25 +21,37 @@ func (s *Simulator) routeCloud() {
 	s.route(http.MethodGet, "/organizations/projects", reads, func(c call) (any, error) {
 		return list([]api.Project{engine.Project(cmp.Or(c.query("project_name"), engine.DefaultProject))})
 	})
-	s.route(http.MethodGet, "/organizations/projects/{project}", reads, func(c call) (any, error) { return engine.Project(c.r.PathValue("project")), nil })
-	s.route(http.MethodGet, projectPath+"compute/vms/types", reads, func(call) (any, error) { return list(engine.Types()) })
-	s.route(http.MethodGet, projectPath+"kubernetes/versions", reads, func(call) (any, error) { return engine.Versions(), nil })
+	s.route(http.MethodGet, "/organizations/projects/{project}", reads, func(c call) (any, error) {
+		return engine.Project(c.r.PathValue("project")), nil
+	})
+	s.route(http.MethodGet, projectPath+"compute/vms/types", reads, func(call) (any, error) {
+		return list(engine.Types())
+	})
+	s.route(http.MethodGet, projectPath+"kubernetes/versions", reads, func(call) (any, error) {
+		return engine.Versions(), nil
+	})
 
 	s.routeCollection(engine.Clusters, collection{
 		list: func(c call) (any, error) {
 			return list(slices.DeleteFunc(c.Clusters(c.project()), func(o api.Cluster) bool {
-				return !c.admits("cluster_id", o.ID) || !c.admits("cluster_name", o.Name) || !c.admits("locations", o.Location) || !c.admits("states", string(o.State))
+				return !c.matches("cluster_id", o.ID) || !c.matches("cluster_name", o.Name) ||
+					!c.matches("locations", o.Location) ||
+					!c.matches("states", string(o.State))
 			}))
 		},
-		get: byID((*engine.World).Cluster), create: creating((*engine.World).CreateCluster),
-		update: updating((*engine.World).UpdateCluster), remove: byID((*engine.World).DeleteCluster),
+		get:    byID((*engine.World).Cluster),
+		create: creating((*engine.World).CreateCluster),
+		update: updating((*engine.World).UpdateCluster),
+		remove: byID((*engine.World).DeleteCluster),
 	})
 	s.route(http.MethodPost, projectPath+string(engine.Clusters)+"/{id}/get-credentials", writes, s.credentials)
 
 	s.routeCollection(engine.NodePools, collection{
-		list: func(c call) (any, error) { return list(c.Pools(c.project(), c.query("cluster_id"), c.query("name"))) },
-		get:  byID((*engine.World).Pool), create: creating((*engine.World).CreatePool),
-		update: updating((*engine.World).UpdatePool), remove: byID((*engine.World).DeletePool),
+		list:   func(c call) (any, error) { return list(c.Pools(c.project(), c.query("cluster_id"), c.query("name"))) },
+		get:    byID((*engine.World).Pool),
+		create: creating((*engine.World).CreatePool),
+		update: updating((*engine.World).UpdatePool),
+		remove: byID((*engine.World).DeletePool),
 	})
 	pool := projectPath + string(engine.NodePools) + "/{id}/"
 	s.route(http.MethodPost, pool+"rotate", writes, updating((*engine.World).RotatePool))
@@ -48,8 +60,10 @@ func (s *Simulator) routeCloud() {
 	s.route(http.MethodGet, pool+"{view}", reads, poolView)
 
 	s.routeCollection(engine.VMs, collection{
-		list: func(c call) (any, error) { return pageOfVMs(c, "") },
-		get:  byID((*engine.World).VM), update: updating((*engine.World).UpdateVM), remove: byID((*engine.World).DeleteVM),
+		list:   func(c call) (any, error) { return pageOfVMs(c, "") },
+		get:    byID((*engine.World).VM),
+		update: updating((*engine.World).UpdateVM),
+		remove: byID((*engine.World).DeleteVM),
 	})
 }
 
@@ -73,7 +87,7 @@ func (s *Simulator) routeCollection(name engine.Collection, routes collection) {
 		}},
 		{http.MethodGet, "/operations", reads, func(c call) (any, error) {
 			return list(slices.DeleteFunc(c.Operations(c.project(), name), func(op api.Operation) bool {
-				return !c.admits("resource_id", op.Metadata.ID) || !c.admits("state", string(op.State))
+				return !c.matches("resource_id", op.Metadata.ID) || !c.matches("state", string(op.State))
 			}))
 		}},
 	} {
@@ -83,8 +97,8 @@ func (s *Simulator) routeCollection(name engine.Collection, routes collection) {
 	}
 }
 
-// admits reports whether a filter of the query is absent or lists the value.
-func (c call) admits(filter, value string) bool {
+// matches reports whether a filter of the query is absent or lists the value.
+func (c call) matches(filter, value string) bool {
 	wanted := strings.Join(c.params[filter], ",")
 	return wanted == "" || slices.Contains(strings.Split(wanted, ","), value)
 }
@@ -112,8 +126,8 @@ func pageOfVMs(c call, poolID string) (api.List[api.VM], error) {
 		return page, api.Invalid("limit must be a number from 1 up")
 	}
 	for vm := range c.VMs(c.project(), poolID, c.query("next_token")) {
-		if !c.admits("ids", vm.ID) || !c.admits("names", vm.Name) || !c.admits("types", vm.Type) ||
-			!c.admits("states", string(vm.State)) || !c.admits("locations", vm.Location) {
+		if !c.matches("ids", vm.ID) || !c.matches("names", vm.Name) || !c.matches("types", vm.Type) ||
+			!c.matches("states", string(vm.State)) || !c.matches("locations", vm.Location) {
 			continue
 		}
 		if len(page.Items) == min(limit, maxPage) {

@@ -51,7 +51,7 @@ type Server struct {
 	api, kube net.Listener
 	// clock is locked while this server runs the clock of a world in a directory.
 	clock *flock.Flock
-	// usual is the world's Kubernetes address, if something else was listening on it.
+	// usual is the world's usual Kubernetes address. It is set if that was taken, and is restored on leaving.
 	usual string
 	// removed holds the IDs of the clusters where pods were removed, and no time has passed since.
 	removed sync.Map
@@ -60,7 +60,8 @@ type Server struct {
 // Listen opens the ports of Crusoe's API and of Kubernetes. Requests are answered once Serve is called.
 func (s *Simulator) Listen(ctx context.Context, options ServeOptions) (*Server, error) {
 	options.Listen = cmp.Or(options.Listen, anyLoopbackPort)
-	if err := errors.Join(checkLoopback(options.Listen), checkLoopback(cmp.Or(options.KubeListen, anyLoopbackPort))); err != nil {
+	kubeListen := cmp.Or(options.KubeListen, anyLoopbackPort)
+	if err := errors.Join(checkLoopback(options.Listen), checkLoopback(kubeListen)); err != nil {
 		return nil, err
 	}
 	if !(options.Speed >= 0 && options.Speed <= MaxSpeed) {
@@ -118,7 +119,7 @@ func checkLoopback(address string) error {
 	return nil
 }
 
-// prepare settles the keys and the Kubernetes port, under the world's write lock.
+// prepare reads or makes the keys, and opens the Kubernetes port. The caller holds the world's write lock.
 func (v *Server) prepare() error {
 	k, err := v.sim.ensureKeys()
 	if err != nil {
@@ -164,8 +165,10 @@ func (v *Server) Serve(ctx context.Context) error {
 	defer stop()
 	newServer := func(h http.Handler) *http.Server {
 		return &http.Server{
-			Handler: h, ReadHeaderTimeout: readLimit, ErrorLog: log.New(io.Discard, "", 0),
-			BaseContext: func(net.Listener) context.Context { return ctx }, // so that watches end
+			Handler:           h,
+			ReadHeaderTimeout: readLimit,
+			ErrorLog:          log.New(io.Discard, "", 0),
+			BaseContext:       func(net.Listener) context.Context { return ctx }, // so that watches end
 		}
 	}
 	cloud, kube := newServer(v.handler), newServer(v.kubeHandler())
@@ -192,7 +195,7 @@ func (v *Server) Serve(ctx context.Context) error {
 func (v *Server) runClock(ctx context.Context, failed <-chan error) error {
 	ticker := time.NewTicker(clockTick)
 	defer ticker.Stop()
-	for last, owed := time.Now(), time.Duration(0); ; {
+	for last, behind := time.Now(), time.Duration(0); ; {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -200,12 +203,13 @@ func (v *Server) runClock(ctx context.Context, failed <-chan error) error {
 			return err
 		case now := <-ticker.C:
 			// The cap keeps a machine that slept from waking into a long catch-up.
-			owed += time.Duration(float64(min(now.Sub(last), time.Minute)) * v.options.Speed)
+			behind += time.Duration(float64(min(now.Sub(last), time.Minute)) * v.options.Speed)
 			last = now
 		}
-		if whole := owed.Truncate(time.Second); whole > 0 {
-			owed -= whole
-			if err := v.sim.update(ctx, func(w *engine.World) error { w.Advance(whole); return nil }); err != nil && ctx.Err() == nil {
+		if whole := behind.Truncate(time.Second); whole > 0 {
+			behind -= whole
+			err := v.sim.update(ctx, func(w *engine.World) error { w.Advance(whole); return nil })
+			if err != nil && ctx.Err() == nil {
 				return v.sim.apiError(err)
 			}
 		}

@@ -54,23 +54,39 @@ func TestOnlyAFreshSignatureIsServed(t *testing.T) {
 	}{
 		{func(*http.Request) {}, `{"code":"401","message":"the request is not signed`},
 		{func(r *http.Request) { other.Sign(r, time.Now()) }, `{"code":"401","message":"the signature does not match`},
-		{func(r *http.Request) { own.Sign(r, time.Now().Add(-time.Hour)) }, `{"code":"401","message":"the signature is stale`},
+		{
+			func(r *http.Request) { own.Sign(r, time.Now().Add(-time.Hour)) },
+			`{"code":"401","message":"the signature is stale`,
+		},
 		{func(r *http.Request) { own.Sign(r, time.Now()) }, `{"operation":`}, // so none of the above took the name
 	} {
-		r, _ := http.NewRequest(http.MethodPost, server.Endpoint+strings.TrimPrefix(clusters, "/v1"), strings.NewReader(`{"name":"demo","location":"l","version":"1.35"}`))
+		r, _ := http.NewRequest(
+			http.MethodPost,
+			server.Endpoint+strings.TrimPrefix(clusters, "/v1"),
+			strings.NewReader(`{"name":"demo","location":"l","version":"1.35"}`),
+		)
 		c.sign(r)
 		if _, text := fetch(t, http.DefaultClient, r); !strings.HasPrefix(text, c.want) {
 			t.Errorf("got %s, want %s", text, c.want)
 		}
 	}
-	if info, err := os.Stat(w.Dir() + "/keys.json"); err != nil || runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+	if info, err := os.Stat(
+		w.Dir() + "/keys.json",
+	); err != nil ||
+		runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Errorf("the keys' file: %v, %v", info, err)
 	}
 }
 
 func TestServingIsForLoopbackOnly(t *testing.T) {
 	for _, options := range []simulator.ServeOptions{{Listen: ":0"}, {Listen: "0.0.0.0:0"}, {KubeListen: "[::]:0"}} {
-		if _, err := newWire(t).Listen(t.Context(), options); err == nil || !strings.Contains(err.Error(), "not a loopback address") {
+		if _, err := newWire(
+			t,
+		).Listen(
+			t.Context(),
+			options,
+		); err == nil ||
+			!strings.Contains(err.Error(), "not a loopback address") {
 			t.Errorf("%+v: %v", options, err)
 		}
 	}

@@ -121,14 +121,14 @@ func TestAnotherWorldsObjectsAreNotTakenForDeleted(t *testing.T) {
 	home := newWire(t)
 	cluster, pool, _ := home.shortPool()
 	vm := firstID.FindStringSubmatch(home.ok("GET", pools+"/"+pool+"/vms", ""))[1]
-	network, _ := home.create(project+"/networking/vpc-networks", `{"name":"n","cidr":"10.0.0.0/16"}`)
-	partition, _ := home.create(project+"/networking/ib-partitions", `{"name":"p","ib_network_id":"ib"}`)
+	network, _ := home.create(networks, `{"name":"n","cidr":"10.0.0.0/16"}`)
+	partition, _ := home.create(partitions, `{"name":"p","ib_network_id":"ib"}`)
 	objects := []string{
-		project + "/compute/vms/instances/" + vm,
+		vms + "/" + vm,
 		pools + "/" + pool,
 		clusters + "/" + cluster,
-		project + "/networking/vpc-networks/" + network,
-		project + "/networking/ib-partitions/" + partition,
+		networks + "/" + network,
+		partitions + "/" + partition,
 	}
 	expectAll := func(w wire, status int, message string) {
 		t.Helper()
@@ -204,7 +204,13 @@ func TestOnlyOneServerRunsTheClock(t *testing.T) {
 	first := newWire(t)
 	first.serve(simulator.ServeOptions{Speed: 1})
 	second := openWire(t, first.Dir())
-	if _, err := second.Listen(t.Context(), simulator.ServeOptions{Speed: 1}); !strings.Contains(fmt.Sprint(err), "already runs its clock") {
+	if _, err := second.Listen(
+		t.Context(),
+		simulator.ServeOptions{Speed: 1},
+	); !strings.Contains(
+		fmt.Sprint(err),
+		"already runs its clock",
+	) {
 		t.Errorf("got %v", err)
 	}
 	second.serve(simulator.ServeOptions{})
