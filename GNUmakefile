@@ -15,7 +15,11 @@ EXE      := $(shell go env GOEXE)
 PACKAGE  := terraform.local/cmk/crusoe/$(VERSION)/$(shell go env GOOS)_$(shell go env GOARCH)
 PLUGINS  ?= $(if $(EXE),$(APPDATA)/terraform.d,$(HOME)/.terraform.d)/plugins
 ACCEPT   := TF_ACC=1 TF_ACC_TERRAFORM_PATH="$(TERRAFORM)"
-GOTEST   := go test -count=1 -timeout 30m $(TESTFLAGS)
+# The tests start Terraform thousands of times, and with less garbage collection take a third less time.
+# Vet is left to lint.
+GOTEST   := GOGC=400 go test -count=1 -vet=off -timeout 30m $(TESTFLAGS)
+# SQLite is translated C, which is very slow to compile and run with the detector's checks. Its callers keep them.
+RACE     := -race -gcflags='modernc.org/...=-race=false -d=checkptr=0'
 
 export CHECKPOINT_DISABLE := 1
 
@@ -37,20 +41,19 @@ test: terraform ## Run every test, the acceptance tests included
 	$(ACCEPT) $(GOTEST) ./...
 
 testacc: terraform ## Run only the tests that drive Terraform
-	$(ACCEPT) $(GOTEST) ./internal/provider ./internal/e2e
+	$(ACCEPT) $(GOTEST) ./internal/provider/... ./internal/e2e
 
 testacc-socket: terraform ## Run the acceptance tests over a socket, with signed requests
 	$(ACCEPT) CRUSOE_TEST_SOCKET=1 $(GOTEST) ./internal/provider
 
-race: ## Run every test under the race detector
-	$(MAKE) test TESTFLAGS=-race
+race: terraform ## Run every test under the race detector
+	$(ACCEPT) $(GOTEST) $(RACE) ./...
 
 bench: terraform ## Print the figures of docs/guides/performance.md
 	$(ACCEPT) go test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 30m ./internal/e2e ./internal/simulator
-	go test -p 1 -run '^$$' -bench . -benchtime 2s ./internal/engine ./internal/kube
+	go test -p 1 -run '^$$' -bench . -benchtime 2s ./internal/engine ./internal/kube/... ./internal/store
 
-lint: ## Run go vet and golangci-lint
-	go vet ./...
+lint: ## Run golangci-lint, which includes go vet
 	$(GOLANGCI_LINT) run
 
 generate: terraform ## Write docs/ from the schemas, templates/ and examples/

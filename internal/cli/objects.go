@@ -76,12 +76,8 @@ func (k resourceCommands[T]) deleteCommand(short string) *cobra.Command {
 		if err := k.confirm(ctx, "Delete %s %s%s?", objects.Noun, ref.Name, k.deleteImpact(object)); err != nil {
 			return err
 		}
-		if _, err := waitForWrite(
-			ctx,
-			k.app,
-			"Deleting",
-			func(ctx context.Context) (struct{}, error) { return struct{}{}, objects.Delete(ctx, ref.ID) },
-		); err != nil {
+		remove := func(ctx context.Context) (struct{}, error) { return struct{}{}, objects.Delete(ctx, ref.ID) }
+		if _, err := waitForWrite(ctx, k.app, "Deleting", remove); err != nil {
 			return err
 		}
 		return k.report(ref, "Deleted %s %s.", objects.Noun, ref.Name)

@@ -48,7 +48,7 @@ func drawProgress(label string, simulatedTime *atomic.Pointer[time.Time], finish
 			return
 		case <-ticker.C:
 		}
-		line := label + "... " + api.FormatDuration(time.Since(start))
+		line := label + "... " + time.Since(start).Round(100*time.Millisecond).String()
 		if now := simulatedTime.Load(); now != nil {
 			line += ", simulated time " + api.Timestamp(*now)
 		}

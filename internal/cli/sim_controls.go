@@ -91,7 +91,7 @@ func (a *app) limit(kind api.LimitKind, scopeNoun, short string) *cobra.Command 
 			return a.report(limit, "The %s for %s is %s in %s.", kind, limit.Type, api.Plural(nodes, "VM"), limit.Where())
 		},
 	)
-	lift := a.command(
+	clearLimit := a.command(
 		"clear TYPE",
 		"Lift the limit",
 		fmt.Sprintf(example, "clear"),
@@ -103,7 +103,7 @@ func (a *app) limit(kind api.LimitKind, scopeNoun, short string) *cobra.Command 
 			return a.report(k, "No %s is set for %s in %s.", kind, k.Type, k.Where())
 		},
 	)
-	cmd := commandGroup(string(kind), short, set, lift)
+	cmd := commandGroup(string(kind), short, set, clearLimit)
 	if kind == api.Capacity {
 		cmd.PersistentFlags().StringVar(&location, "location", "", "the one location that is meant")
 	}
@@ -111,31 +111,29 @@ func (a *app) limit(kind api.LimitKind, scopeNoun, short string) *cobra.Command 
 }
 
 func (a *app) set() *cobra.Command {
-	return withKindChoices(
-		a.command(
-			"set [NAME] [VALUE]",
-			"Change a setting, and list them all",
-			"sim set generation 1\nsim set join_time 12m",
-			func(ctx context.Context, args []string) error {
-				var err error
-				switch len(args) {
-				case 1:
-					err = errors.New("give a value after the setting's name")
-				case 2:
-					err = a.client.Controls().Set(ctx, []api.Setting{{Name: args[0], Value: args[1]}})
-				}
-				if err != nil {
-					return err
-				}
-				settings, err := a.client.Controls().Settings(ctx)
-				if err != nil {
-					return err
-				}
-				return a.show(settings, func() {
-					printTable("SETTING,VALUE", settings, func(s api.Setting) []any { return []any{s.Name, s.Value} })
-				})
-			},
-		),
-		simulator.Catalog().Settings,
+	cmd := a.command(
+		"set [NAME] [VALUE]",
+		"Change a setting, and list them all",
+		"sim set generation 1\nsim set join_time 12m",
+		a.runSet,
 	)
+	return withKindChoices(cmd, simulator.Catalog().Settings)
+}
+
+func (a *app) runSet(ctx context.Context, args []string) error {
+	switch len(args) {
+	case 1:
+		return errors.New("give a value after the setting's name")
+	case 2:
+		if err := a.client.Controls().Set(ctx, []api.Setting{{Name: args[0], Value: args[1]}}); err != nil {
+			return err
+		}
+	}
+	settings, err := a.client.Controls().Settings(ctx)
+	if err != nil {
+		return err
+	}
+	return a.show(settings, func() {
+		printTable("SETTING,VALUE", settings, func(s api.Setting) []any { return []any{s.Name, s.Value} })
+	})
 }

@@ -36,6 +36,10 @@ func endlessRetries(t testing.TB) func() int64 {
 }
 
 func TestTheFileStopsGrowingUnderEndlessRetries(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is 3,000 writes and 300 simulated days")
+	}
+	t.Parallel()
 	round := endlessRetries(t)
 	first := round()
 	round()

@@ -92,7 +92,8 @@ func (s *Simulator) route(method, pattern string, mode access, fn endpoint) {
 			writeError(w, api.Errorf(status, "the body cannot be read: %s", err))
 			return
 		}
-		out, err := s.run(call{r: r, params: r.URL.Query(), body: body}, mode, !strings.HasPrefix(pattern, controlsPath), fn)
+		faults := !strings.HasPrefix(pattern, controlsPath)
+		out, err := s.run(call{r: r, params: r.URL.Query(), body: body}, mode, faults, fn)
 		w.Header().Set(api.SimulatorTimeHeader, api.Timestamp(out.now))
 		switch {
 		case err != nil:
@@ -116,7 +117,7 @@ type outcome struct {
 	fault  engine.FaultKind
 }
 
-// run is one request's transaction.
+// run is one request's transaction. faults says whether the request can be made to fail.
 func (s *Simulator) run(c call, mode access, faults bool, fn endpoint) (out outcome, err error) {
 	attempt := func(w *engine.World, tx store.Tx) (err error) {
 		c.World, c.tx, out = w, tx, outcome{now: w.Now()}
@@ -126,10 +127,8 @@ func (s *Simulator) run(c call, mode access, faults bool, fn endpoint) (out outc
 				return nil
 			}
 		}
-		if out.answer, err = fn(
-			c,
-		); err == nil && faults && mode == writes &&
-			w.TriggerFault(engine.LostResponse, c.objectID()) {
+		out.answer, err = fn(c)
+		if err == nil && faults && mode == writes && w.TriggerFault(engine.LostResponse, c.objectID()) {
 			out.fault = engine.LostResponse
 		}
 		out.now = w.Now()

@@ -164,6 +164,10 @@ func TestAnotherWorldsObjectsAreNotTakenForDeleted(t *testing.T) {
 }
 
 func TestDeletedObjectsLeaveNoRecordsAndTheirIDsAreNotReused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is a thousand pools")
+	}
+	t.Parallel()
 	w := wire{t, simulator.NewInMemory()}
 	issued := map[string]bool{}
 	cycle := func(name string) string {
