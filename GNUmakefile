@@ -18,8 +18,9 @@ ACCEPT   := TF_ACC=1 TF_ACC_TERRAFORM_PATH="$(TERRAFORM)"
 # The tests start Terraform thousands of times, and with less garbage collection take a third less time.
 # Vet is left to lint.
 GOTEST   := GOGC=400 go test -count=1 -vet=off -timeout 30m $(TESTFLAGS)
-# SQLite is translated C, which is very slow to compile and run with the detector's checks. Its callers keep them.
-RACE     := -race -gcflags='modernc.org/...=-race=false -d=checkptr=0'
+# The detector needs every package compiled again, which is quicker without inlining. SQLite is translated C,
+# and very slow with the detector's checks, so only its callers get them.
+RACE     := -race -gcflags='all=-l -dwarf=false' -gcflags='modernc.org/...=-l -dwarf=false -race=false -d=checkptr=0'
 
 export CHECKPOINT_DISABLE := 1
 

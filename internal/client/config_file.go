@@ -73,6 +73,8 @@ func readConfigFile() (configFile, error) {
 var tomlCauses = []struct{ clue, cause string }{
 	{"already", "a key or a profile is given twice"},
 	{"UTF-8", "the file must be saved as UTF-8"},
+	{"U+00C2", "a space is a non-breaking one, as pasted from a web page"}, // the first of its two bytes
+	{"U+000D", "lines must end in LF or CRLF"},
 	{"escape", `a backslash in "double quotes" starts an escape; put a Windows path in 'single quotes'`},
 	{"new lines", "a closing quote is missing"},
 	{"terminated", "a closing quote is missing"},

@@ -22,6 +22,8 @@ func TestAMalformedConfigGivesTheLineAndTheCause(t *testing.T) {
 		`access_key_id = "` + secret + `"`:    "given twice",
 		`[default]`:                           "given twice",
 		`[profile work]`:                      "[brackets]",
+		"secret_key =\u00a0\"a\"":             "non-breaking",
+		"secret_key = \"a\"\rb = 1":           "CRLF",
 		`[work`:                               "[brackets]",
 		`ssh_public_key_file = "C:\Users\me"`: "single quotes",
 		"default_project = \"caf\xe9\"":       "UTF-8",
