@@ -22,9 +22,42 @@ linters:
           deny:
             - { pkg: terraform-provider-crusoe/internal, desc: api is a leaf }
         kube:
-          files: ["**/internal/kube/**", "!$test"]
+          files: ["**/internal/kube/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - terraform-provider-crusoe/internal/kube/
           deny:
-            - { pkg: terraform-provider-crusoe/internal, desc: kube is a leaf }
+            - { pkg: terraform-provider-crusoe/internal, desc: kube builds on its own parts only }
+        kube-leaves:
+          files: ["**/internal/kube/object/**", "**/internal/kube/manifest/**", "**/internal/kube/minheap/**", "!$test"]
+          deny:
+            - { pkg: terraform-provider-crusoe/internal, desc: this package is a leaf }
+        kube-state:
+          files: ["**/internal/kube/state/**", "!$test"]
+          list-mode: lax
+          allow:
+            - terraform-provider-crusoe/internal/kube/object
+            - terraform-provider-crusoe/internal/kube/minheap
+          deny:
+            - { pkg: terraform-provider-crusoe/internal, desc: state knows none of those who change it }
+        kube-components:
+          files: ["**/internal/kube/scheduler/**", "**/internal/kube/kubelet/**", "!$test"]
+          list-mode: lax
+          allow:
+            - terraform-provider-crusoe/internal/kube/object
+            - terraform-provider-crusoe/internal/kube/minheap
+            - terraform-provider-crusoe/internal/kube/state
+          deny:
+            - { pkg: terraform-provider-crusoe/internal, desc: the scheduler and the kubelet meet only through state }
+        kube-controller:
+          files: ["**/internal/kube/controller/**", "!$test"]
+          list-mode: lax
+          allow:
+            - terraform-provider-crusoe/internal/kube/object
+            - terraform-provider-crusoe/internal/kube/state
+            - terraform-provider-crusoe/internal/kube/kubelet
+          deny:
+            - { pkg: terraform-provider-crusoe/internal, desc: controllers never call the scheduler }
         engine:
           files: ["**/internal/engine/**", "!$test"]
           list-mode: lax
@@ -44,7 +77,7 @@ linters:
         kubeapi:
           files: ["**/internal/kubeapi/**", "!$test"]
           list-mode: lax
-          allow: [terraform-provider-crusoe/internal/kube$]
+          allow: [terraform-provider-crusoe/internal/kube$, terraform-provider-crusoe/internal/kube/object]
           deny:
             - { pkg: terraform-provider-crusoe/internal, desc: kubeapi builds on kube only }
         store:

@@ -70,48 +70,54 @@ func (w *World) groups(pools []*pool) []group {
 }
 
 // autoscale runs a scan if one is due, and adds the autoscaler's deadlines.
-func (w *World) autoscale(k *kubernetes, pools []*pool, d *deadlines) {
-	a, groups := &k.Autoscaler, w.groups(pools)
+func (w *World) autoscale(k *kubernetes, d *deadlines) {
+	a, groups := &k.Autoscaler, w.groups(k.pools)
 	if len(groups) == 0 {
 		*a = autoscaler{}
 		return
 	}
 	if w.reached(a.ScanAt) || a.timerEndsAt(w.Now()) {
 		a.ScanAt = time.Time{}
-		w.scan(k, pools, groups)
+		w.scan(k, groups)
 	} else {
 		a.ScanAt = nextTick(Epoch, w.Now(), scanInterval)
 	}
 	d.add(a.ScanAt, "the autoscaler scans", false)
-	for _, at := range a.removalTimes() {
-		d.add(at, "the autoscaler removes an unneeded node", false)
+	for _, since := range a.Unneeded {
+		d.add(a.removalTime(since), "the autoscaler removes an unneeded node", false)
 	}
 	for _, b := range a.Backoffs {
 		d.add(b.Until, "the autoscaler's back-off ends", true)
 	}
 }
 
-// removalTimes says, by node name, when each unneeded node may go. Like every timer here they start at a scan, so they end at one.
-func (a *autoscaler) removalTimes() map[string]time.Time {
-	times := map[string]time.Time{}
-	for name, since := range a.Unneeded {
-		times[name] = slices.MaxFunc([]time.Time{since.Add(unneededTime), a.LastAdd.Add(delayAfterAdd)}, time.Time.Compare)
-	}
-	return times
+// removalTime is when a node may go that has been unneeded since the given time. Like every timer
+// here it starts at a scan, so it ends at one.
+func (a *autoscaler) removalTime(since time.Time) time.Time {
+	return slices.MaxFunc([]time.Time{since.Add(unneededTime), a.LastAdd.Add(delayAfterAdd)}, time.Time.Compare)
 }
 
 func (a *autoscaler) timerEndsAt(now time.Time) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(a.removalTimes())), now.Equal) ||
-		slices.ContainsFunc(slices.Collect(maps.Values(a.Backoffs)), func(b backoff) bool { return b.Until.Equal(now) })
+	for _, since := range a.Unneeded {
+		if a.removalTime(since).Equal(now) {
+			return true
+		}
+	}
+	for _, b := range a.Backoffs {
+		if b.Until.Equal(now) {
+			return true
+		}
+	}
+	return false
 }
 
-func (w *World) scan(k *kubernetes, pools []*pool, groups []group) {
+func (w *World) scan(k *kubernetes, groups []group) {
 	a := &k.Autoscaler
 	said := a.Complaints
 	a.Complaints = nil
-	complain := func(reason, message string) {
+	complain := func(kind api.EventKind, fields api.EventFields, message string) {
 		if a.Complaints = append(a.Complaints, message); !slices.Contains(said, message) {
-			w.log(k.ClusterID, autoscalerName, reason, message)
+			w.logAutoscaler(k, kind, fields, message)
 		}
 	}
 	maps.DeleteFunc(a.Backoffs, func(id string, _ backoff) bool {
@@ -121,17 +127,26 @@ func (w *World) scan(k *kubernetes, pools []*pool, groups []group) {
 	groups = slices.DeleteFunc(groups, func(g group) bool {
 		drifted := slices.ContainsFunc(g.VMs, (*vm).drifted)
 		if drifted {
-			complain("NodeGroupSkipped", "Failed to find readiness information for "+g.ID)
+			complain(api.EventNodeGroupSkipped, g.eventFields(), "Failed to find readiness information for "+g.ID)
 			skipped = append(skipped, "pool "+g.Name+": skipped, since a VM has no Node")
 		}
 		return drifted
 	})
-	if left, reasons := w.scaleUp(k, pools, groups); len(left) > 0 {
+	if left, reasons := w.scaleUp(k, groups); len(left) > 0 {
 		message := "pod didn't trigger scale-up: " + strings.Join(append(skipped, reasons...), "; ")
-		complain("NotTriggerScaleUp", fmt.Sprintf("%s (%s, such as %s/%s)", message, api.Plural(len(left), "pod"), left[0].Namespace, left[0].Name))
-		for _, pod := range left {
-			k.Objects.RecordEvent(pod, "NotTriggerScaleUp", message)
-		}
+		example := fmt.Sprintf(" (%s, such as %s/%s)", api.Plural(len(left), "pod"), left[0].Namespace, left[0].Name)
+		complain(api.EventNotTriggerScaleUp, api.EventFields{Count: len(left)}, message+example)
+		k.Objects.RecordEvents(left, string(api.EventNotTriggerScaleUp), message)
 	}
 	w.removeUnneeded(k, groups)
+}
+
+// resize sets a pool's count. The autoscaler changes a pool only after calling it.
+func (w *World) resize(g group, count int) {
+	w.setCount(w.editPool(g.pool), count)
+	w.wake(kindPool, g.ID)
+}
+
+func (w *World) logAutoscaler(k *kubernetes, kind api.EventKind, fields api.EventFields, message string) {
+	w.logEvent(api.Event{ClusterID: k.ClusterID, Kind: kind, Subject: autoscalerName, Message: message, Fields: fields})
 }

@@ -18,39 +18,29 @@ func (w *World) templateNode(p *pool) *kube.Node {
 	return w.newNode(p, "template-"+p.ID[:tagLength], labels)
 }
 
-// upcomingNodes are those that pending pods can count on. A pool whose VMs fail to join has none.
-func upcomingNodes(pools []*pool) []*kube.Node {
-	var nodes []*kube.Node
-	for _, p := range pools {
-		for _, v := range p.where(func(v *vm) bool { return v.joining() && p.JoinFailed.IsZero() && !p.Deleting }) {
-			nodes = append(nodes, v.Node)
-		}
-	}
-	return nodes
-}
-
 // option is a way to make room for pending pods.
 type option struct {
 	group
 	kube.Packing
 }
 
-// cost ranks options by what they buy for each pod that they place: GPUs first, so that a pod which needs none wakes no GPU pool.
+// cost ranks options by what they buy for each pod that they place: GPUs first, so that a pod which
+// needs none wakes no GPU pool.
 func (o option) cost(of func(api.InstanceType) int) float64 {
 	return float64(o.NewNodes*of(o.instanceType())) / float64(len(o.Placed))
 }
 
 func compareOptions(a, b option) int {
-	gpus, cores := func(t api.InstanceType) int { return t.GPUs }, func(t api.InstanceType) int { return t.CPUCores }
+	gpus := func(t api.InstanceType) int { return t.GPUs }
+	cores := func(t api.InstanceType) int { return t.CPUCores }
 	return cmp.Or(cmp.Compare(a.cost(gpus), b.cost(gpus)), cmp.Compare(a.cost(cores), b.cost(cores)))
 }
 
-// scaleUp raises the count of one pool for the pending pods. If none can help, it returns the pods, and each pool's reason.
-func (w *World) scaleUp(k *kubernetes, pools []*pool, groups []group) (left []kube.Ref, reasons []string) {
-	pending, upcoming := k.Objects.Unschedulable(), upcomingNodes(pools)
-	if len(pending) > 0 {
-		left = k.Objects.Pack(pending, upcoming, nil, 0).Left
-	}
+// scaleUp raises the count of one pool for the pending pods. If none can help, it returns the pods,
+// and each pool's reason.
+func (w *World) scaleUp(k *kubernetes, groups []group) (left []kube.Ref, reasons []string) {
+	simulated := k.simulation()
+	left = simulated.left
 	var options []option
 	for _, g := range groups {
 		have := g.count((*vm).active)
@@ -59,7 +49,7 @@ func (w *World) scaleUp(k *kubernetes, pools []*pool, groups []group) (left []ku
 		}
 		packing := kube.Packing{Reason: "max node group size reached"}
 		if room := min(g.bounds.Max, g.Count+w.clusterOf(g.pool).room()) - have; room > 0 && len(left) > 0 {
-			packing = k.Objects.Pack(pending, upcoming, w.templateNode(g.pool), room)
+			packing = simulated.pack(g.pool, w.templateNode(g.pool), room)
 		}
 		switch {
 		case packing.NewNodes == 0:
@@ -79,14 +69,14 @@ func (w *World) scaleUp(k *kubernetes, pools []*pool, groups []group) (left []ku
 	}
 	best := slices.MinFunc(options, compareOptions)
 	count := best.count((*vm).active) + best.NewNodes
-	message := fmt.Sprintf("pod triggered scale-up: pool %s from %d to %d (max: %d)", best.Name, best.Count, count, best.bounds.Max)
-	w.log(k.ClusterID, autoscalerName, "TriggeredScaleUp", message+", for "+api.Plural(len(best.Placed), "pending pod"))
-	for _, pod := range best.Placed {
-		k.Objects.RecordEvent(pod, "TriggeredScaleUp", message)
-	}
+	message := fmt.Sprintf("pod triggered scale-up: pool %s from %d to %d (max: %d)",
+		best.Name, best.Count, count, best.bounds.Max)
+	fields := best.eventFields()
+	fields.Count = len(best.Placed)
+	w.logAutoscaler(k, api.EventTriggeredScaleUp, fields, message+", for "+api.Plural(len(best.Placed), "pending pod"))
+	k.Objects.RecordEvents(best.Placed, string(api.EventTriggeredScaleUp), message)
 	k.Autoscaler.LastAdd = w.Now()
-	w.setCount(best.pool, count)
-	w.wake(kindPool, best.ID)
+	w.resize(best.group, count)
 	return nil, nil
 }
 
@@ -104,16 +94,21 @@ func (w *World) backOff(k *kubernetes, g group) {
 		a.Backoffs = map[string]backoff{}
 	}
 	a.Backoffs[g.ID] = b
-	w.log(k.ClusterID, autoscalerName, "ScaleUpFailed", fmt.Sprintf("pool %s could not add nodes (%s); backing off for %s", g.Name, g.issues()[0].Code, api.FormatDuration(b.Step)))
+	message := fmt.Sprintf("pool %s could not add nodes (%s); backing off for %s",
+		g.Name, g.issues()[0].Code, api.FormatDuration(b.Step))
+	w.logAutoscaler(k, api.EventScaleUpFailed, g.eventFields(), message)
 }
 
 // takeBack lowers the count after a failed scale-up that no pod waits for any more.
 func (w *World) takeBack(k *kubernetes, g group) {
-	count := max(g.bounds.Min, g.count(func(v *vm) bool { return v.inService() || v.active() && g.JoinFailed.IsZero() }))
-	if _, failed := k.Autoscaler.Backoffs[g.ID]; !failed || g.Task != nil || count >= g.Count {
+	if _, failed := k.Autoscaler.Backoffs[g.ID]; !failed || g.Task != nil {
 		return
 	}
-	w.log(k.ClusterID, autoscalerName, "ScaleUpWithdrawn", fmt.Sprintf("lowering pool %s from %d to %d: no pod waits for the nodes that it could not add", g.Name, g.Count, count))
-	w.setCount(g.pool, count)
-	w.wake(kindPool, g.ID)
+	hopeful := func(v *vm) bool { return v.inService() || v.active() && g.JoinFailed.IsZero() }
+	if count := max(g.bounds.Min, g.count(hopeful)); count < g.Count {
+		message := fmt.Sprintf("lowering pool %s from %d to %d: no pod waits for the nodes that it could not add",
+			g.Name, g.Count, count)
+		w.logAutoscaler(k, api.EventScaleUpWithdrawn, g.eventFields(), message)
+		w.resize(g, count)
+	}
 }

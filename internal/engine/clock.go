@@ -67,7 +67,7 @@ func (w *World) runDue() {
 		case kindPool:
 			w.stepPool(must[pool](w, kindPool, next.ID))
 		case kindKubernetes:
-			w.stepKubernetes(must[kubernetes](w, kindKubernetes, next.ID))
+			w.stepKubernetes(next.ID)
 		}
 	}
 }

@@ -318,6 +318,7 @@ func (w *World) stepCluster(c *cluster) {
 }
 
 func (w *World) removeCluster(c *cluster) {
+	w.removeKubeRecords(c.ID)
 	for _, kind := range []string{kindCluster, kindKubernetes} {
 		w.remove(kind, c.ID)
 		w.setTimer(kind, c.ID, api.Due{})

@@ -42,10 +42,6 @@ func (w *World) completeEvent(e api.Event) api.Event {
 	return e
 }
 
-func (w *World) log(clusterID, subject, reason, message string) {
-	w.logEvent(api.Event{ClusterID: clusterID, Kind: api.EventKind(reason), Subject: subject, Message: message})
-}
-
 // logControl records a change of a limit, a fault or a setting.
 func (w *World) logControl(kind api.EventKind, subject, message string) {
 	w.logEvent(api.Event{Kind: kind, Subject: subject, Message: message})

@@ -57,7 +57,7 @@ func (w *World) DeleteObjects(target string, wanted api.Objects) (api.Objects, e
 		return api.Objects{}, err
 	}
 	found := w.existing(c, wanted)
-	w.log(c.ID, c.Name, "ObjectsDeleted", "deleted "+api.Plural(len(found.Objects), "object"))
+	w.logCluster(c, api.EventObjectsDeleted, "deleted "+api.Plural(len(found.Objects), "object"))
 	err = w.Kubernetes(c.ID, func(k *kube.Cluster) (err error) {
 		for _, ref := range slices.Backward(found.Objects) {
 			if k.Has(kube.Ref(ref)) { // unless it went with its namespace

@@ -20,7 +20,7 @@ type Migration struct {
 func Migrations() []Migration {
 	return []Migration{
 		{
-			Steps: []func(Records) ([]Record, error){dropSerials},
+			Steps: []func(Records) ([]Record, error){dropSerials, splitKubernetes},
 			Event: typeEvent,
 		},
 	}

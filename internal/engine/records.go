@@ -49,6 +49,10 @@ type key struct{ kind, id string }
 type entry struct {
 	value  any // nil if the record does not exist
 	stored []byte
+	// initial is the encoding, if any, that needs no record.
+	initial []byte
+	// writable is set once the value has been handed to a caller that may change it.
+	writable bool
 }
 
 // loadError unwinds to View or Update, so that rules need not pass on errors that only a damaged file can cause.
@@ -64,47 +68,74 @@ func catchLoadError(err *error) {
 	}
 }
 
-// find returns a record, or nil.
-func find[T any](w *World, kind, id string) *T {
-	e := w.loaded[key{kind, id}]
-	if e == nil {
-		body, err := w.records.Get(kind, id)
-		if err != nil {
-			panic(loadError{err})
-		}
+// load returns a record's entry, which has no value if there is no such record.
+func load[T any](w *World, k key) *entry {
+	if e := w.loaded[k]; e != nil {
+		return e
+	}
+	body, err := w.records.Get(k.kind, k.id)
+	if err != nil {
+		panic(loadError{err})
+	}
+	e := w.cached[k]
+	if e == nil || !e.encodesTo(body) {
+		delete(w.cached, k)
 		e = &entry{stored: body}
 		if body != nil {
 			e.value = new(T)
 			if err := json.Unmarshal(body, e.value); err != nil {
-				panic(loadError{fmt.Errorf("the %s record %q is damaged: %w", kind, id, err)})
+				panic(loadError{fmt.Errorf("the %s record %q is damaged: %w", k.kind, k.id, err)})
 			}
 		}
-		w.loaded[key{kind, id}] = e
 	}
+	w.loaded[k] = e
+	return e
+}
+
+// find returns a record, or nil.
+func find[T any](w *World, kind, id string) *T {
+	e := load[T](w, key{kind, id})
+	e.writable = true
 	value, _ := e.value.(*T)
 	return value
 }
 
 // must returns a record that another one refers to.
 func must[T any](w *World, kind, id string) *T {
-	value := find[T](w, kind, id)
+	find[T](w, kind, id)
+	return peek[T](w, kind, id)
+}
+
+// peek is must for a caller that only reads, and spares encoding the record again.
+func peek[T any](w *World, kind, id string) *T {
+	value, _ := load[T](w, key{kind, id}).value.(*T)
 	if value == nil {
 		panic(loadError{fmt.Errorf("the %s record %q is missing", kind, id)})
 	}
 	return value
 }
 
-// findOr returns a record that is stored only once it differs from initial.
+// isWritable reports whether this call may have changed the record.
+func (w *World) isWritable(kind, id string) bool {
+	e := w.loaded[key{kind, id}]
+	return e != nil && e.writable
+}
+
+// findOr returns a record that is stored only while it differs from initial.
 func findOr[T any](w *World, kind, id string, initial T) *T {
-	if value := find[T](w, kind, id); value != nil {
-		return value
+	value := find[T](w, kind, id)
+	e := w.loaded[key{kind, id}]
+	if e.initial == nil {
+		var err error
+		if e.initial, err = json.Marshal(initial); err != nil {
+			panic(loadError{err})
+		}
 	}
-	stored, err := json.Marshal(initial)
-	if err != nil {
-		panic(loadError{err})
+	if value == nil {
+		value = new(initial)
+		e.value = value
 	}
-	w.loaded[key{kind, id}] = &entry{value: &initial, stored: stored}
-	return &initial
+	return value
 }
 
 func singleton[T any](w *World, kind string, initial T) *T { return findOr(w, kind, "", initial) }
@@ -115,15 +146,16 @@ func insert[T any](w *World, kind, id string, value *T) {
 }
 
 func (w *World) remove(kind, id string) {
-	if e := w.loaded[key{kind, id}]; e != nil {
-		e.value = nil
-		return
+	k := key{kind, id}
+	delete(w.cached, k)
+	if w.loaded[k] == nil {
+		w.loaded[k] = &entry{stored: []byte("unread")}
 	}
-	w.loaded[key{kind, id}] = &entry{stored: []byte("unread")}
+	w.loaded[k].value, w.loaded[k].writable = nil, true
 }
 
-// all returns every record of a kind, by ID.
-func all[T any](w *World, kind string) []*T {
+// ids returns, in order, those of a kind that are stored or that this call has looked for.
+func (w *World) ids(kind string) []string {
 	ids, err := w.records.IDs(kind)
 	if err != nil {
 		panic(loadError{err})
@@ -134,8 +166,13 @@ func all[T any](w *World, kind string) []*T {
 		}
 	}
 	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// all returns every record of a kind, by ID.
+func all[T any](w *World, kind string) []*T {
 	var values []*T
-	for _, id := range slices.Compact(ids) {
+	for _, id := range w.ids(kind) {
 		if value := find[T](w, kind, id); value != nil {
 			values = append(values, value)
 		}
@@ -143,22 +180,44 @@ func all[T any](w *World, kind string) []*T {
 	return values
 }
 
+// changedRecords ends a call, and returns its writes in the order in which to make them.
 func (w *World) changedRecords() ([]Record, error) {
-	var changed []Record
+	var changed, inKubernetes []Record
 	for _, k := range slices.SortedFunc(maps.Keys(w.loaded), func(a, b key) int {
 		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.id, b.id))
 	}) {
 		e := w.loaded[k]
-		var body []byte
-		if e.value != nil {
-			var err error
-			if body, err = json.Marshal(e.value); err != nil {
-				return nil, fmt.Errorf("encoding the %s record %q: %w", k.kind, k.id, err)
+		if !e.writable {
+			continue
+		}
+		if value, ok := e.value.(*kubernetes); ok {
+			records, err := value.save()
+			if err != nil {
+				return nil, err
 			}
+			inKubernetes = append(inKubernetes, records...)
+		}
+		body, err := e.encode()
+		if err != nil {
+			return nil, fmt.Errorf("encoding the %s record %q: %w", k.kind, k.id, err)
 		}
 		if !bytes.Equal(body, e.stored) {
 			changed = append(changed, Record{Kind: k.kind, ID: k.id, Body: body})
 		}
+		e.stored, e.writable = body, false
 	}
-	return changed, nil
+	// These go last, since a cluster can be removed and made again in one call.
+	return append(changed, inKubernetes...), nil
+}
+
+// encode returns nil if there is to be no record.
+func (e *entry) encode() ([]byte, error) {
+	if e.value == nil {
+		return nil, nil
+	}
+	body, err := json.Marshal(e.value)
+	if bytes.Equal(body, e.initial) {
+		return nil, err
+	}
+	return body, err
 }

@@ -120,7 +120,7 @@ func (w *World) workloads(clusterID string) []workload {
 	var list []workload
 	for _, k := range all[kubernetes](w, kindKubernetes) {
 		if cmp.Or(clusterID, k.ClusterID) == k.ClusterID {
-			for _, ref := range k.Objects.Workloads() {
+			for _, ref := range w.kubernetes(k.ClusterID).Objects.Workloads() {
 				list = append(list, workload{k.ClusterID, ref})
 			}
 		}

@@ -39,6 +39,9 @@ type vm struct {
 	Node       *kube.Node `json:"node"`
 	Registered bool       `json:"registered,omitempty"`
 
+	// Original is what the kubelet registered, on CMK v1 and once a user has changed the Node.
+	Original *registration `json:"original,omitempty"`
+
 	Broken *hardwareFault `json:"broken,omitempty"`
 	// Drain is set while the pool removes the VM.
 	Drain *drain `json:"drain,omitempty"`

@@ -20,9 +20,10 @@ var Epoch = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 // World is the simulated cloud for the length of one call to View or Update.
 type World struct {
 	records Records
-	loaded  map[key]*entry
-	root    *root
-	events  []api.Event
+	// loaded has the records that this call has used, and cached those that calls keep for the next.
+	loaded, cached map[key]*entry
+	root           *root
+	events         []api.Event
 	// cloudSteps counts the steps of pools and clusters during this call.
 	cloudSteps int
 	// onCheckpoint may be nil.
@@ -45,16 +46,30 @@ type Changes struct {
 }
 
 // View runs fn and drops whatever it changed.
-func View(records Records, fn func(*World) error) (err error) {
+func View(records Records, fn func(*World) error) error { return new(Cache).View(records, fn) }
+
+// Update runs fn, lets everything happen that is due at that instant, and returns the changes.
+func Update(records Records, fn func(*World) error) (Changes, error) {
+	return new(Cache).Update(records, fn)
+}
+
+// View is the function of that name, with a cache.
+func (c *Cache) View(records Records, fn func(*World) error) (err error) {
 	defer catchLoadError(&err)
+	cached, done := c.borrow()
+	defer done()
 	w := open(records)
+	w.cached = cached
 	return w.explainMissing(fn(w))
 }
 
-// Update runs fn, lets everything happen that is due at that instant, and returns the changes.
-func Update(records Records, fn func(*World) error) (changes Changes, err error) {
+// Update is the function of that name, with a cache.
+func (c *Cache) Update(records Records, fn func(*World) error) (changes Changes, err error) {
 	defer catchLoadError(&err)
+	cached, done := c.borrow()
+	defer done()
 	w := open(records)
+	w.cached = cached
 	if err := fn(w); err != nil {
 		return Changes{}, w.explainMissing(err)
 	}
@@ -64,7 +79,7 @@ func Update(records Records, fn func(*World) error) (changes Changes, err error)
 }
 
 func open(records Records) *World {
-	w := &World{records: records, loaded: map[key]*entry{}}
+	w := &World{records: records, loaded: map[key]*entry{}, cached: map[key]*entry{}}
 	w.root = singleton(w, kindRoot, root{Now: Epoch})
 	return w
 }

@@ -7,6 +7,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"terraform-provider-crusoe/internal/kube/state"
 )
 
 // replicaSets returns the sizes of those of the Deployment web, oldest first.
@@ -21,7 +23,7 @@ func (r *rig) replicaSets() []int {
 // updated names the workload's pods that are of its newest revision.
 func (r *rig) updated(name string) []string {
 	var names []string
-	for _, p := range r.workload(name).newest().pods() {
+	for p := range r.workload(name).Newest().Pods() {
 		names = append(names, p.Name)
 	}
 	return names
@@ -70,7 +72,7 @@ func TestScalingInMidRolloutIsProportional(t *testing.T) {
 	equal(t, r.replicaSets(), []int{11, 7})
 
 	reason := func() string {
-		return r.withStatus(r.workload("web").object()).(*appsv1.Deployment).Status.Conditions[1].Reason
+		return r.withStatus(r.workload("web").Object).(*appsv1.Deployment).Status.Conditions[1].Reason
 	}
 	r.advance(600 * time.Second)
 	equal(t, reason(), "ReplicaSetUpdated")
@@ -85,7 +87,7 @@ func TestRestartsInOneInstantEachRollAndHistoryIsCapped(t *testing.T) {
 	for range 5 {
 		r.restart("web")
 	}
-	equal(t, r.workload("web").newest().Number, 6)
+	equal(t, r.workload("web").Newest().Number, 6)
 	equal(t, r.replicaSets(), []int{0, 0, 1})
 }
 
@@ -99,8 +101,15 @@ func TestScaleDownTakesPendingPodsAndThenCrowdedNodes(t *testing.T) {
 func TestStatefulSetOrder(t *testing.T) {
 	r := newRig(t, testNode("a"))
 	r.env.PodStop = 10 * time.Second
-	r.submit(app{kind: KindStatefulSet, name: "db", replicas: 3}.yaml(),
-		app{kind: KindStatefulSet, name: "cache", replicas: 3, spec: "podManagementPolicy: Parallel, ordinals: {start: 5}"}.yaml())
+	r.submit(
+		app{kind: KindStatefulSet, name: "db", replicas: 3}.yaml(),
+		app{
+			kind:     KindStatefulSet,
+			name:     "cache",
+			replicas: 3,
+			spec:     "podManagementPolicy: Parallel, ordinals: {start: 5}",
+		}.yaml(),
+	)
 	r.expect("db", "1 ContainerCreating@a")
 	equal(t, r.updated("cache"), []string{"cache-5", "cache-6", "cache-7"})
 	r.start()
@@ -110,16 +119,18 @@ func TestStatefulSetOrder(t *testing.T) {
 	r.scale("cache", 0)
 	r.expect("cache", "3 Terminating@a")
 	r.expect("db", "2 Running@a, 1 Terminating@a")
-	equal(t, r.first("db", (*pod).terminating).Name, "db-2")
+	equal(t, r.first("db", (*state.Pod).Terminating).Name, "db-2")
 }
 
 func TestStatefulSetUpdatesDownToItsPartition(t *testing.T) {
 	r := newRig(t, testNode("a"))
-	r.apply(app{kind: KindStatefulSet, name: "db", replicas: 4, spec: "updateStrategy: {rollingUpdate: {partition: 2}}"}.yaml())
+	r.apply(
+		app{kind: KindStatefulSet, name: "db", replicas: 4, spec: "updateStrategy: {rollingUpdate: {partition: 2}}"}.yaml(),
+	)
 	r.restart("db")
 	equal(t, r.updated("db"), []string{"db-3"})
 	r.start()
-	r.do(r.Delete(Ref{KindPod, "default", "db-0"}))
+	r.do(r.Delete(Ref{Kind: KindPod, Namespace: "default", Name: "db-0"}))
 	r.start()
 	equal(t, r.updated("db"), []string{"db-3", "db-2"})
 	r.expect("db", "4 Running@a")
@@ -162,7 +173,16 @@ func TestDaemonSetUpdates(t *testing.T) {
 
 func TestJobRunsToItsCompletions(t *testing.T) {
 	r := newRig(t, testNode("a"))
-	r.apply(app{kind: KindJob, name: "train", replicas: 2, pod: never, annotations: "crusoe-sim/run-for: 10m", spec: "completions: 3, ttlSecondsAfterFinished: 60"}.yaml())
+	r.apply(
+		app{
+			kind:        KindJob,
+			name:        "train",
+			replicas:    2,
+			pod:         never,
+			annotations: "crusoe-sim/run-for: 10m",
+			spec:        "completions: 3, ttlSecondsAfterFinished: 60",
+		}.yaml(),
+	)
 	r.advance(10*time.Minute - time.Second)
 	r.expect("train", "2 Running@a")
 	r.advance(time.Second)
@@ -177,18 +197,24 @@ func TestJobRunsToItsCompletions(t *testing.T) {
 func TestJobCountsEvictionsAgainstItsBackoffLimit(t *testing.T) {
 	r := newRig(t, testNode("a"))
 	r.apply(app{kind: KindJob, name: "train", replicas: 1, pod: never, spec: "backoffLimit: 1"}.yaml())
-	r.do(r.Evict(r.first("train", (*pod).ready).ref()))
+	r.do(r.Evict(r.first("train", (*state.Pod).Ready).Ref()))
 	r.advance(9 * time.Second)
 	r.expect("train", "")
 	r.settle()
-	r.do(r.Evict(r.first("train", (*pod).ready).ref()))
-	equal(t, r.workload("train").Job.Status.Conditions[0].Reason, "BackoffLimitExceeded")
+	r.do(r.Evict(r.first("train", (*state.Pod).Ready).Ref()))
+	equal(t, r.job("train").Status.Conditions[0].Reason, "BackoffLimitExceeded")
 	equal(t, r.next, Next{})
 }
 
 func TestJobSuspendsAndMeetsItsDeadline(t *testing.T) {
 	r := newRig(t, testNode("a"))
-	job := app{kind: KindJob, name: "train", replicas: 2, pod: never, spec: "activeDeadlineSeconds: 100, suspend: false"}.yaml()
+	job := app{
+		kind:     KindJob,
+		name:     "train",
+		replicas: 2,
+		pod:      never,
+		spec:     "activeDeadlineSeconds: 100, suspend: false",
+	}.yaml()
 	r.apply(job)
 	r.apply(strings.Replace(job, "suspend: false", "suspend: true", 1))
 	r.advance(time.Hour)
@@ -198,7 +224,7 @@ func TestJobSuspendsAndMeetsItsDeadline(t *testing.T) {
 	r.expect("train", "2 Running@a")
 	r.advance(time.Second)
 	r.expect("train", "")
-	equal(t, r.workload("train").Job.Status.Conditions[0].Reason, "DeadlineExceeded")
+	equal(t, r.job("train").Status.Conditions[0].Reason, "DeadlineExceeded")
 }
 
 func TestLoopsBackOffAndStopGrowing(t *testing.T) {

@@ -4,89 +4,90 @@ import (
 	"errors"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
+	"terraform-provider-crusoe/internal/kube/kubelet"
 )
 
 // Delete deletes an object, and gracefully the pods that belong to it. No budget stops it.
 func (c *Cluster) Delete(ref Ref) error {
 	if !c.Has(ref) {
-		return ref.notFound()
+		return notFound(ref)
 	}
-	switch ref.Kind {
-	case KindNode:
+	if ref.Kind == KindNode {
 		return c.DeleteNode(ref.Name)
-	case KindPod:
-		c.disrupt(c.pod(ref))
-	case KindBudget:
-		c.state.Budgets = slices.DeleteFunc(c.state.Budgets, func(b *policyv1.PodDisruptionBudget) bool { return RefOf(b) == ref })
-	case KindNamespace:
-		if slices.Contains(systemNamespaces, ref.Name) {
-			return ref.forbidden(errors.New("this namespace may not be deleted"))
-		}
-		c.deleteNamespace(ref.Name)
-	default:
-		if err := c.checkWritable(ref); err != nil {
-			return err
-		}
-		c.deleteWorkload(c.byRef[ref])
 	}
-	c.wake()
+	if err := checkWritable(ref); err != nil {
+		return err
+	}
+	switch {
+	case ref.Kind == KindPod:
+		c.store.DisruptPod(c.store.Pod(ref))
+	case ref.Kind == KindNamespace && slices.Contains(systemNamespaces, ref.Name):
+		return forbidden(ref, errors.New("this namespace may not be deleted"))
+	case ref.Kind == KindNamespace:
+		c.emptyNamespace(ref.Name)
+		c.store.DeleteObject(ref)
+	case workloadKind(ref.Kind) != nil:
+		c.store.DeleteWorkload(c.store.Workload(ref))
+	default:
+		c.store.DeleteObject(ref)
+	}
+	c.store.ResetBackoffs()
 	return nil
+}
+
+func (c *Cluster) emptyNamespace(name string) {
+	for w := range c.workloadsIn(name) {
+		c.store.DeleteWorkload(c.store.Load(w))
+	}
+	for _, kind := range Kinds {
+		for _, obj := range c.store.Objects(kind.Kind, name) {
+			c.store.DeleteObject(RefOf(obj))
+		}
+	}
+	c.store.DeleteEvents(name)
 }
 
 // ForceDeletePod removes a pod without waiting for its kubelet, as a grace period of zero does.
 func (c *Cluster) ForceDeletePod(ref Ref) error {
-	p := c.pod(ref)
+	p := c.store.Pod(ref)
 	if p == nil {
-		return ref.notFound()
+		return notFound(ref)
 	}
-	c.disrupt(p)
-	if !p.gone && !p.Silent {
-		c.releaseGPUs(p)
+	c.store.DisruptPod(p)
+	if !p.Silent {
+		kubelet.ReleaseGPUs(c.store, p)
 	}
-	c.remove(p)
-	c.wake()
+	c.store.RemovePod(p)
+	c.store.ResetBackoffs()
 	return nil
 }
 
-// DeleteFailedPods deletes the Failed pods that match, or all if match is nil, and returns how many.
+// DeleteFailedPods deletes the Failed pods that match, and returns how many.
 func (c *Cluster) DeleteFailedPods(match func(PodSummary) bool) int {
 	deleted := 0
 	for p := range c.podsIn("") {
-		if p.failed() && (match == nil || match(c.summary(p))) {
-			c.remove(p)
+		if p.Failed() && match(c.podSummary(p)) {
+			c.store.RemovePod(p)
 			deleted++
 		}
 	}
 	if deleted > 0 {
-		c.wake()
+		c.store.ResetBackoffs()
 	}
 	return deleted
 }
 
-func (c *Cluster) deleteNamespace(name string) {
-	for _, w := range c.state.Workloads {
-		if w.ref.Namespace == name {
-			c.deleteWorkload(w)
+// DeletePodsOn removes at once, whatever the budgets, the pods of a node whose VM
+// is about to go. It returns how many there were, as DrainResult.Left counts them.
+func (c *Cluster) DeletePodsOn(node, why string) int {
+	deleted := 0
+	for _, p := range c.store.PodsOn(node) {
+		if !p.Daemon() && p.Occupying() {
+			deleted++
+			c.store.LogPod(p, "PodDeleted", "Deleted from node %s without regard to disruption budgets: %s", node, why)
 		}
+		c.store.DisruptPod(p)
+		c.store.RemovePod(p)
 	}
-	c.state.Budgets = slices.DeleteFunc(c.state.Budgets, func(b *policyv1.PodDisruptionBudget) bool { return b.Namespace == name })
-	c.state.Events = slices.DeleteFunc(c.state.Events, func(e event) bool { return e.Object.Namespace == name })
-	c.state.Namespaces = slices.DeleteFunc(c.state.Namespaces, func(ns *corev1.Namespace) bool { return ns.Name == name })
-}
-
-func (c *Cluster) deleteWorkload(w *workload) {
-	c.retire(w)
-	for p := range w.pods() {
-		c.terminate(p)
-	}
-}
-
-// retire frees the workload's name. It stays stored until its pods have gone.
-func (c *Cluster) retire(w *workload) {
-	if !w.Deleted {
-		w.Deleted, c.pass.changed = true, true
-		delete(c.byRef, w.ref)
-	}
+	return deleted
 }

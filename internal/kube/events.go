@@ -2,99 +2,107 @@ package kube
 
 import (
 	"fmt"
-	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+
+	"terraform-provider-crusoe/internal/kube/object"
+	"terraform-provider-crusoe/internal/kube/scheduler"
+	"terraform-provider-crusoe/internal/kube/state"
 )
 
-// maxEvents is how many events are stored. Those that follow from a pod's state
-// are worked out when read instead, so a busy cluster never crowds them out.
-const maxEvents = 300
-
-type event struct {
-	At      instant   `json:"at"`
-	Object  Ref       `json:"object"`
-	UID     types.UID `json:"uid,omitempty"`
-	Reason  string    `json:"reason"`
-	Message string    `json:"message"`
-
-	warning bool
+var eventKind = Kind{
+	GroupVersionKind: corev1.SchemeGroupVersion.WithKind(KindEvent),
+	Empty:            &corev1.Event{},
+	ShortNames:       []string{"ev"},
+	Namespaced:       true,
+	Columns:          "Last Seen,Type,Reason,Object,Message;Subobject,Source,First Seen,Count,Name",
+	Cells: func(obj Object, now time.Time) []any {
+		e, age := obj.(*corev1.Event), object.Age(obj, now)
+		about := strings.ToLower(e.InvolvedObject.Kind) + "/" + e.InvolvedObject.Name
+		return []any{age, e.Type, e.Reason, about, e.Message, "", e.Source.Component, age, e.Count, e.Name}
+	},
 }
 
-// RecordEvent records a Kubernetes event about a pod or workload, unless it has that event already.
-func (c *Cluster) RecordEvent(ref Ref, reason, message string) {
-	e := event{At: c.now, Object: ref, Reason: reason, Message: message}
-	if p := c.pod(ref); p != nil {
-		e.UID = c.podUID(p)
-	} else if w := c.byRef[ref]; w != nil {
-		e.UID = w.object().GetUID()
+// RecordEvents records one Kubernetes event about each of the pods or workloads, unless it has that
+// event already. Of more than a cluster keeps, only the last are recorded.
+func (c *Cluster) RecordEvents(refs []Ref, reason, message string) {
+	for _, ref := range refs[max(0, len(refs)-state.MaxEvents):] {
+		c.store.RecordEvent(ref, reason, message)
 	}
-	if slices.ContainsFunc(c.state.Events, func(old event) bool { return old.UID == e.UID && old.Reason == reason && old.Message == message }) {
-		return
-	}
-	c.state.Events = append(c.state.Events[max(0, len(c.state.Events)+1-maxEvents):], e)
-}
-
-func (c *Cluster) podEvents(p *pod) []event {
-	var events []event
-	ref, container := p.ref(), p.rev.Template.Spec.Containers[0].Name
-	add := func(at instant, warning bool, reason, message string) {
-		events = append(events, event{at, ref, c.podUID(p), reason, message, warning})
-	}
-	if unfit := p.unfit(); unfit != "" {
-		add(p.Created, true, reasonFailedScheduling, unfit)
-	}
-	if p.Node != "" && p.rev.Template.Spec.NodeName == "" {
-		add(p.Bound, false, "Scheduled", fmt.Sprintf("Successfully assigned %s/%s to %s", ref.Namespace, ref.Name, p.Node))
-	}
-	if p.started() {
-		add(p.Starts, false, "Started", "Started container "+container)
-	} else if p.failed() {
-		add(p.Finished, true, p.Reason, strings.TrimPrefix(p.Message, "Pod was rejected: "))
-	}
-	if p.Crashed != 0 {
-		add(p.Crashed, true, "BackOff", fmt.Sprintf("Back-off restarting failed container %s in pod %s", container, p.Name))
-	}
-	return events
 }
 
 func (c *Cluster) eventObjects(namespace string) []Object {
-	events := slices.Clone(c.state.Events)
-	for p := range c.podsIn(namespace) {
-		events = append(events, c.podEvents(p)...)
-	}
 	var objects []Object
-	for _, e := range events {
-		if namespace != "" && e.Object.Namespace != namespace {
-			continue
+	for _, e := range c.store.Events() {
+		if namespace == "" || e.Object.Namespace == namespace {
+			objects = append(objects, eventObject(e, corev1.EventTypeNormal))
 		}
-		obj := &corev1.Event{
-			ObjectMeta: metav1.ObjectMeta{
-				// As in Kubernetes, the names of an object's events sort by time.
-				Name:      fmt.Sprintf("%s.%x%08x", e.Object.Name, e.At, uint32(hashStrings(0, string(e.UID), e.Reason, e.Message))),
-				Namespace: e.Object.Namespace, CreationTimestamp: e.At.meta(),
-			},
-			InvolvedObject: corev1.ObjectReference{
-				APIVersion: KindNamed(e.Object.Kind).GroupVersion().String(), Kind: e.Object.Kind,
-				Namespace: e.Object.Namespace, Name: e.Object.Name, UID: e.UID,
-			},
-			Type: corev1.EventTypeNormal, Reason: e.Reason, Message: e.Message, Source: corev1.EventSource{Component: eventSource(e.Reason)},
-			Count: 1, FirstTimestamp: e.At.meta(), LastTimestamp: e.At.meta(),
-		}
-		if e.warning {
-			obj.Type = corev1.EventTypeWarning
-		}
-		objects = append(objects, obj)
+	}
+	for p := range c.podsIn(namespace) {
+		objects = append(objects, c.podEvents(p)...)
 	}
 	return objects
 }
 
+// podEvents returns those that follow from a pod's state.
+func (c *Cluster) podEvents(p *state.Pod) []Object {
+	const normal, warning = corev1.EventTypeNormal, corev1.EventTypeWarning
+	var events []Object
+	ref, spec := p.Ref(), &p.Revision.Template.Spec
+	add := func(at object.Instant, kind, reason, message string) {
+		e := state.Event{At: at, Object: ref, UID: c.store.PodUID(p), Reason: reason, Message: message}
+		events = append(events, eventObject(e, kind))
+	}
+	if unfit := c.scheduler.Unfit(p); unfit != "" {
+		add(p.Created, warning, scheduler.ReasonFailedScheduling, unfit)
+	}
+	if p.Node != "" && spec.NodeName == "" {
+		add(p.Bound, normal, "Scheduled", fmt.Sprintf("Successfully assigned %s/%s to %s", ref.Namespace, p.Name, p.Node))
+	}
+	container := spec.Containers[0].Name
+	if p.Started() {
+		add(p.Starts, normal, "Started", "Started container "+container)
+	} else if p.Failed() {
+		add(p.FinishedAt, warning, p.Reason, strings.TrimPrefix(p.Message, "Pod was rejected: "))
+	}
+	if p.Crashed != 0 {
+		add(p.Crashed, warning, "BackOff", "Back-off restarting failed container "+container+" in pod "+p.Name)
+	}
+	return events
+}
+
+func eventObject(e state.Event, kind string) *corev1.Event {
+	hash := uint32(object.HashStrings(0, string(e.UID), e.Reason, e.Message))
+	return &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{
+			// As in Kubernetes, the names of an object's events sort by time.
+			Name:              fmt.Sprintf("%s.%x%08x", e.Object.Name, e.At, hash),
+			Namespace:         e.Object.Namespace,
+			CreationTimestamp: e.At.Meta(),
+		},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: KindNamed(e.Object.Kind).GroupVersion().String(),
+			Kind:       e.Object.Kind,
+			Namespace:  e.Object.Namespace,
+			Name:       e.Object.Name,
+			UID:        e.UID,
+		},
+		Type:           kind,
+		Reason:         e.Reason,
+		Message:        e.Message,
+		Source:         corev1.EventSource{Component: eventSource(e.Reason)},
+		Count:          1,
+		FirstTimestamp: e.At.Meta(),
+		LastTimestamp:  e.At.Meta(),
+	}
+}
+
 func eventSource(reason string) string {
 	switch {
-	case reason == "Scheduled" || reason == reasonFailedScheduling:
+	case reason == "Scheduled" || reason == scheduler.ReasonFailedScheduling:
 		return "default-scheduler"
 	case reason == "ScalingReplicaSet":
 		return "deployment-controller"

@@ -3,6 +3,9 @@ package kube
 import (
 	"testing"
 	"time"
+
+	"terraform-provider-crusoe/internal/kube/kubelet"
+	"terraform-provider-crusoe/internal/kube/state"
 )
 
 func leaky(t *testing.T, nodes ...*Node) (r *rig, asked *int) {
@@ -23,8 +26,11 @@ func TestGPULeak(t *testing.T) {
 	// All but the first of eight leak, which leaves three of ten.
 	equal(t, *asked, 7)
 	r.expect("infer", "3 Running@a, 5 UnexpectedAdmissionError@a")
-	contains(t, r.first("infer", (*pod).failed).Message,
-		"Allocate failed due to requested number of devices unavailable for nvidia.com/gpu. Requested: 1, Available: 0, which is unexpected")
+	contains(
+		t,
+		r.first("infer", (*state.Pod).Failed).Message,
+		"Allocate failed due to requested number of devices unavailable for nvidia.com/gpu. Requested: 1, Available: 0, which is unexpected",
+	)
 	r.expectFindings("GPU_ALLOCATION_LEAK a")
 	contains(t, r.Findings()[0].Remedy, "kubectl cordon a", "crusoe sim event restart_kubelet a")
 	equal(t, r.Utilization("a"), 0.3)
@@ -33,13 +39,13 @@ func TestGPULeak(t *testing.T) {
 	equal(t, r.next.Endless, true)
 	r.advance(6 * time.Hour)
 	r.expect("infer", "3 Running@a, 50 UnexpectedAdmissionError@a")
-	equal(t, r.logged(reasonAdmissionError), patience)
+	equal(t, r.logged(kubelet.ReasonAdmissionError), state.RetriesBeforeEndless)
 
 	r.cordon("a", true)
 	equal(t, r.DeleteFailedPods(func(p PodSummary) bool { return p.Node == "a" }), 50)
 	r.expect("infer", "5 Pending, 3 Running@a")
 	r.expectFindings("GPU_ALLOCATION_LEAK a")
-	survivor := r.first("infer", (*pod).ready).ref()
+	survivor := r.first("infer", (*state.Pod).Ready).Ref()
 	r.do(r.RestartKubelet("a"))
 	r.cordon("a", false)
 	r.start()
@@ -52,12 +58,12 @@ func TestGPULeaksAddUpAcrossCalls(t *testing.T) {
 	r, _ := leaky(t, gpuNode("a"))
 	r.apply(app{name: "infer", replicas: 4, resources: "limits: {nvidia.com/gpu: 2}"}.yaml())
 	r.scale("infer", 3)
-	equal(t, r.node("a").LeakedGPUs, 0)
+	equal(t, r.store.Node("a").LeakedGPUs, 0)
 	r.scale("infer", 2)
-	equal(t, r.node("a").LeakedGPUs, 2)
+	equal(t, r.store.Node("a").LeakedGPUs, 2)
 	r.advance(time.Second)
 	r.scale("infer", 0)
-	equal(t, r.node("a").LeakedGPUs, 4)
+	equal(t, r.store.Node("a").LeakedGPUs, 4)
 }
 
 func TestGPULeakNearMisses(t *testing.T) {
@@ -95,7 +101,14 @@ func TestGPULeakNearMisses(t *testing.T) {
 // crowded loses one of two nodes, under four pods that each use 20Gi and request 8Gi.
 func crowded(t *testing.T) *rig {
 	r := newRig(t, testNode("a"), testNode("b"))
-	r.apply(app{name: "db", replicas: 4, resources: "requests: {memory: 8Gi}", annotations: "crusoe-sim/memory-usage: 20Gi"}.yaml())
+	r.apply(
+		app{
+			name:        "db",
+			replicas:    4,
+			resources:   "requests: {memory: 8Gi}",
+			annotations: "crusoe-sim/memory-usage: 20Gi",
+		}.yaml(),
+	)
 	r.expect("db", "2 Running@a, 2 Running@b")
 	r.destroy("b")
 	r.start()
@@ -111,9 +124,15 @@ func TestImbalance(t *testing.T) {
 	r.advance(time.Hour)
 	r.expect("db", "1 CrashLoopBackOff@a, 3 Running@a")
 	r.expectFindings("NODE_IMBALANCE a")
-	contains(t, r.Findings()[0].Remedy, "kubectl scale deployment db -n default --replicas=0", "--replicas=4", "crusoe compute vms delete a")
+	contains(
+		t,
+		r.Findings()[0].Remedy,
+		"kubectl scale deployment db -n default --replicas=0",
+		"--replicas=4",
+		"crusoe compute vms delete a",
+	)
 	// Five restarts take 10+20+40+80+160 seconds, and ten more of 300 fit in the hour.
-	equal(t, r.restarts(r.first("db", (*pod).starved)), 15)
+	equal(t, kubelet.Restarts(r.first("db", isStarved), r.store.Now), 15)
 
 	r.scale("db", 0)
 	r.scale("db", 4)
@@ -132,7 +151,14 @@ func TestImbalanceNeedsANodeThatCouldTakeThePod(t *testing.T) {
 
 func TestOOMKillsThePodFurthestOverItsRequest(t *testing.T) {
 	r := newRig(t, testNode("a"))
-	r.apply(app{name: "liar", replicas: 1, resources: "requests: {memory: 1Gi}", annotations: "crusoe-sim/memory-usage: 20Gi"}.yaml())
+	r.apply(
+		app{
+			name:        "liar",
+			replicas:    1,
+			resources:   "requests: {memory: 1Gi}",
+			annotations: "crusoe-sim/memory-usage: 20Gi",
+		}.yaml(),
+	)
 	r.apply(app{name: "large", replicas: 1, resources: "requests: {memory: 50Gi}"}.yaml())
 	r.expect("liar", "1 CrashLoopBackOff@a")
 	r.expect("large", "1 Running@a")
@@ -143,12 +169,17 @@ func TestOOMKillsThePodFurthestOverItsRequest(t *testing.T) {
 	r.expect("liar", "1 CrashLoopBackOff@a")
 	r.advance(time.Second)
 	r.expect("liar", "1 Running@a")
-	equal(t, r.first("liar", (*pod).ready).Restarts, 2)
+	equal(t, r.first("liar", (*state.Pod).Ready).Restarts, 2)
 }
 
 func TestAPodOverItsOwnLimitIsNoImbalance(t *testing.T) {
 	r := newRig(t, testNode("a"), testNode("b"))
-	greedy := app{name: "web", replicas: 1, resources: "limits: {memory: 1Gi}", annotations: "crusoe-sim/memory-usage: 2Gi"}
+	greedy := app{
+		name:        "web",
+		replicas:    1,
+		resources:   "limits: {memory: 1Gi}",
+		annotations: "crusoe-sim/memory-usage: 2Gi",
+	}
 	r.apply(greedy.yaml())
 	r.expect("web", "1 CrashLoopBackOff@a")
 	r.expectFindings()

@@ -2,109 +2,121 @@ package kube
 
 import (
 	"cmp"
-	"reflect"
 	"slices"
-	"strings"
+	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"terraform-provider-crusoe/internal/kube/controller"
+	"terraform-provider-crusoe/internal/kube/object"
+	"terraform-provider-crusoe/internal/kube/state"
 )
 
-// The kinds that the model knows.
+// The names of the kinds that callers refer to.
 const (
-	KindBudget      = "PodDisruptionBudget"
-	KindDaemonSet   = "DaemonSet"
-	KindDeployment  = "Deployment"
-	KindEvent       = "Event"
-	KindJob         = "Job"
-	KindNamespace   = "Namespace"
-	KindNode        = "Node"
-	KindPod         = "Pod"
-	KindReplicaSet  = "ReplicaSet"
-	KindStatefulSet = "StatefulSet"
+	KindBudget      = object.KindBudget
+	KindDaemonSet   = object.KindDaemonSet
+	KindDeployment  = object.KindDeployment
+	KindEvent       = object.KindEvent
+	KindJob         = object.KindJob
+	KindNamespace   = object.KindNamespace
+	KindNode        = object.KindNode
+	KindPod         = object.KindPod
+	KindReplicaSet  = object.KindReplicaSet
+	KindStatefulSet = object.KindStatefulSet
 )
 
-// Object is a pointer to one of the k8s.io/api types of Kinds.
-type Object interface {
-	metav1.Object
-	runtime.Object
-}
+// Kinds lists every kind that List returns, by API group and name.
+var Kinds = withWorkloadKinds(
+	eventKind,
+	namespaceKind,
+	nodeKind,
+	controller.ReplicaSetKind,
+	controller.BudgetKind,
+)
 
-// Kind describes one kind of object.
-type Kind struct {
-	schema.GroupVersionKind
-	Namespaced bool
-	// Authored kinds are written by users. The model makes the others.
-	Authored bool
-	blank    Object
-}
-
-// Kinds lists every kind that List returns.
-var Kinds = []Kind{
-	{corev1.SchemeGroupVersion.WithKind(KindEvent), true, false, &corev1.Event{}},
-	{corev1.SchemeGroupVersion.WithKind(KindNamespace), false, true, &corev1.Namespace{}},
-	{corev1.SchemeGroupVersion.WithKind(KindNode), false, false, &corev1.Node{}},
-	{corev1.SchemeGroupVersion.WithKind(KindPod), true, true, &corev1.Pod{}},
-	{appsv1.SchemeGroupVersion.WithKind(KindDaemonSet), true, true, &appsv1.DaemonSet{}},
-	{appsv1.SchemeGroupVersion.WithKind(KindDeployment), true, true, &appsv1.Deployment{}},
-	{appsv1.SchemeGroupVersion.WithKind(KindReplicaSet), true, false, &appsv1.ReplicaSet{}},
-	{appsv1.SchemeGroupVersion.WithKind(KindStatefulSet), true, true, &appsv1.StatefulSet{}},
-	{batchv1.SchemeGroupVersion.WithKind(KindJob), true, true, &batchv1.Job{}},
-	{policyv1.SchemeGroupVersion.WithKind(KindBudget), true, true, &policyv1.PodDisruptionBudget{}},
+func withWorkloadKinds(kinds ...Kind) []Kind {
+	for _, workload := range controller.WorkloadKinds {
+		kinds = append(kinds, workload.Kind)
+	}
+	slices.SortFunc(
+		kinds,
+		func(a, b Kind) int { return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind)) },
+	)
+	return kinds
 }
 
 // KindNamed returns the Kind of that name, or the zero Kind.
 func KindNamed(name string) Kind {
-	if i := slices.IndexFunc(Kinds, func(k Kind) bool { return k.Kind == name }); i >= 0 {
-		return Kinds[i]
+	for i := range Kinds {
+		if Kinds[i].Kind == name {
+			return Kinds[i]
+		}
 	}
 	return Kind{}
 }
 
-// New returns an empty object of the kind.
-func (k Kind) New() Object { return clone(k.blank) }
-
-// Resource returns the kind's group and plural name.
-func (k Kind) Resource() schema.GroupResource {
-	return schema.GroupResource{Group: k.Group, Resource: strings.ToLower(k.Kind) + "s"}
+// workloadKind returns nil for a kind that has no pods.
+func workloadKind(name string) *state.WorkloadKind {
+	for _, kind := range controller.WorkloadKinds {
+		if kind.Kind.Kind == name {
+			return kind
+		}
+	}
+	return nil
 }
 
-func clone[T Object](obj T) T { return obj.DeepCopyObject().(T) }
-
-// Ref names an object.
-type Ref struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
+// workloadSpec has no Template if the object has no pods.
+func workloadSpec(obj Object) state.WorkloadSpec {
+	if kind := workloadKind(RefOf(obj).Kind); kind != nil {
+		return kind.Spec(obj)
+	}
+	return state.WorkloadSpec{}
 }
+
+// kindTable gives the store the kinds.
+type kindTable struct{}
+
+func (kindTable) Kind(name string) Kind                        { return KindNamed(name) }
+func (kindTable) WorkloadKind(name string) *state.WorkloadKind { return workloadKind(name) }
 
 // RefOf names obj.
-func RefOf(obj Object) Ref {
-	return Ref{Kind: reflect.TypeOf(obj).Elem().Name(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
+func RefOf(obj Object) Ref { return object.RefOf(obj) }
+
+func notFound(ref Ref) error {
+	kind := KindNamed(ref.Kind)
+	kind.Kind = ref.Kind // which may be unknown
+	return apierrors.NewNotFound(kind.Resource(), ref.Name)
 }
 
-// String gives the form "Deployment default/web".
-func (r Ref) String() string {
-	if r.Namespace == "" {
-		return r.Kind + " " + r.Name
+func forbidden(ref Ref, why error) error {
+	return apierrors.NewForbidden(KindNamed(ref.Kind).Resource(), ref.Name, why)
+}
+
+// invalid returns nil if there are no problems.
+func invalid(ref Ref, p *object.Problems) error {
+	if errs := p.List(); len(errs) > 0 {
+		return apierrors.NewInvalid(KindNamed(ref.Kind).GroupKind(), ref.Name, errs)
 	}
-	return r.Kind + " " + r.Namespace + "/" + r.Name
+	return nil
 }
 
-func compareRefs(a, b Ref) int {
-	return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
-}
-
-func (r Ref) notFound() error {
-	return apierrors.NewNotFound(Kind{GroupVersionKind: KindNamed(r.Kind).GroupVersion().WithKind(r.Kind)}.Resource(), r.Name)
-}
-
-func (r Ref) forbidden(why error) error {
-	return apierrors.NewForbidden(KindNamed(r.Kind).Resource(), r.Name, why)
+var namespaceKind = Kind{
+	GroupVersionKind: corev1.SchemeGroupVersion.WithKind(KindNamespace),
+	Empty:            &corev1.Namespace{},
+	ShortNames:       []string{"ns"},
+	Authored:         true,
+	Default: func(obj Object) {
+		ns := obj.(*corev1.Namespace)
+		ns.Status = corev1.NamespaceStatus{Phase: corev1.NamespaceActive}
+		ns.Labels = labels.Merge(ns.Labels, labels.Set{corev1.LabelMetadataName: ns.Name})
+	},
+	Validate: func(p *object.Problems, obj Object) { p.Metadata(obj, apivalidation.NameIsDNSLabel) },
+	Columns:  "Name,Status,Age",
+	Cells: func(obj Object, now time.Time) []any {
+		return []any{obj.GetName(), obj.(*corev1.Namespace).Status.Phase, object.Age(obj, now)}
+	},
 }

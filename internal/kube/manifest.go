@@ -1,25 +1,20 @@
 package kube
 
 import (
-	"bufio"
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	kjson "sigs.k8s.io/json"
-	"sigs.k8s.io/yaml"
+
+	"terraform-provider-crusoe/internal/kube/manifest"
+	"terraform-provider-crusoe/internal/kube/object"
 )
 
 // MaxManifestBytes is the size of the largest manifest that is read.
-const MaxManifestBytes = 4 << 20
+const MaxManifestBytes = manifest.MaxBytes
 
 // Manifest is the valid objects of a file.
 type Manifest struct {
@@ -39,67 +34,16 @@ func (m Manifest) Refs() []Ref {
 
 // ParseManifest reads and validates YAML or JSON documents, in UTF-8 or, with a byte-order mark, UTF-16.
 func ParseManifest(text []byte) (Manifest, error) {
-	if len(text) > MaxManifestBytes {
-		return Manifest{}, fmt.Errorf("the manifest has %d bytes, and the limit is 4 MiB", len(text))
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	if err != nil {
-		return Manifest{}, fmt.Errorf("decoding the manifest: %w", err)
-	}
 	var m Manifest
-	next := documents(text)
-	for number := 1; ; number++ {
-		document, err := next()
-		if errors.Is(err, io.EOF) {
-			m.dropSuperseded()
-			return m, nil
-		}
-		if err == nil {
-			err = m.read(document, true)
-		}
-		if err != nil {
-			return Manifest{}, fmt.Errorf("document %d: %w", number, err)
-		}
+	if err := manifest.EachDocument(text, func(document []byte) error { return m.read(document, true) }); err != nil {
+		return Manifest{}, err
 	}
+	m.dropSuperseded()
+	return m, nil
 }
 
-// documents returns a function that gives each document in turn, as JSON, and then io.EOF.
-func documents(text []byte) func() ([]byte, error) {
-	if values, ok := jsonObjects(text); ok {
-		return func() ([]byte, error) {
-			if len(values) == 0 {
-				return nil, io.EOF
-			}
-			value := values[0]
-			values = values[1:]
-			return value, nil
-		}
-	}
-	// The reader finds separators only after a line feed, and drops a last line that has none if it just fills the buffer.
-	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)) + "\n"
-	reader := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(lines)))
-	return func() ([]byte, error) {
-		document, err := reader.Read()
-		switch {
-		case err != nil:
-			return nil, err
-		case bytes.Contains(document, []byte("<<:")):
-			// Overriding a merged key is ordinary YAML, which strict conversion takes for a duplicate.
-			return yaml.YAMLToJSON(document)
-		}
-		return yaml.YAMLToJSONStrict(document)
-	}
-}
-
-// jsonObjects splits text that is nothing but JSON objects, one after another.
-func jsonObjects(text []byte) (values []json.RawMessage, ok bool) {
-	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
-		var value json.RawMessage
-		if err := decoder.Decode(&value); err != nil || value[0] != '{' {
-			return values, errors.Is(err, io.EOF)
-		}
-		values = append(values, value)
-	}
+func (m *Manifest) notice(format string, args ...any) {
+	m.Notices = append(m.Notices, fmt.Sprintf(format, args...))
 }
 
 func (m *Manifest) read(document []byte, topLevel bool) error {
@@ -132,22 +76,22 @@ func (m *Manifest) read(document []byte, topLevel bool) error {
 	case meant >= 0 && Kinds[meant].Kind != head.Kind:
 		return fmt.Errorf("kind %q must be spelt %s", head.Kind, Kinds[meant].Kind)
 	case !kind.Authored || strings.Contains(given.Group, "."):
-		m.Notices = append(m.Notices, fmt.Sprintf("%s %q was skipped: kind %s of %s is not simulated", head.Kind, name, head.Kind, head.APIVersion))
+		m.notice("%s %q was skipped: kind %s of %s is not simulated", head.Kind, name, head.Kind, head.APIVersion)
 		return nil
 	case given != kind.GroupVersionKind:
 		return fmt.Errorf("%s %q: apiVersion must be %s, not %s", head.Kind, name, kind.GroupVersion(), head.APIVersion)
 	}
 
 	obj := kind.New()
-	unknown, err := Decode(document, obj)
+	unknown, err := object.Decode(document, obj)
 	if err == nil && len(unknown) > 0 {
-		err = StrictError(unknown)
+		err = object.StrictError(unknown)
 	}
 	if err != nil {
 		return fmt.Errorf("%s %q: %w", head.Kind, name, err)
 	}
 	if owner := metav1.GetControllerOf(obj); owner != nil && head.Kind == KindPod {
-		m.Notices = append(m.Notices, fmt.Sprintf("Pod %q was skipped: it belongs to %s %q", name, owner.Kind, owner.Name))
+		m.notice("Pod %q was skipped: it belongs to %s %q", name, owner.Kind, owner.Name)
 		return nil
 	}
 	if err := prepare(obj); err != nil {
@@ -165,7 +109,7 @@ func (m *Manifest) readList(document []byte) error {
 		return err
 	}
 	if len(unknown) > 0 {
-		return StrictError(unknown)
+		return object.StrictError(unknown)
 	}
 	for i, item := range list.Items {
 		if len(item.Raw) == 0 {
@@ -184,7 +128,7 @@ func (m *Manifest) dropSuperseded() {
 	for _, obj := range m.objects {
 		ref := RefOf(obj)
 		if last[ref] != nil {
-			m.Notices = append(m.Notices, fmt.Sprintf("%s is defined more than once; the last definition counts", ref))
+			m.notice("%s is defined more than once; the last definition counts", ref)
 		}
 		last[ref] = obj
 	}

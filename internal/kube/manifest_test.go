@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"terraform-provider-crusoe/internal/kube/state"
 )
 
 const plainManifest = `# The front end.
@@ -65,13 +67,22 @@ items:
 `
 
 func savedForms() map[string]string {
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(plainManifest, "\n", "\r\n"))
+	utf16, _ := unicode.UTF16(
+		unicode.LittleEndian,
+		unicode.UseBOM,
+	).NewEncoder().String(
+		strings.ReplaceAll(plainManifest, "\n", "\r\n"),
+	)
 	m, _ := ParseManifest([]byte(plainManifest))
 	indented, _ := json.MarshalIndent(m.objects[0], "", "\t")
 	return map[string]string{
-		"plain":           plainManifest,
-		"CRLF":            strings.ReplaceAll("---\n"+plainManifest+"---\n", "\n", "\r\n"),
-		"CR":              strings.ReplaceAll("{apiVersion: v1, kind: Namespace, metadata: {name: other}}\n---\n"+plainManifest, "\n", "\r"),
+		"plain": plainManifest,
+		"CRLF":  strings.ReplaceAll("---\n"+plainManifest+"---\n", "\n", "\r\n"),
+		"CR": strings.ReplaceAll(
+			"{apiVersion: v1, kind: Namespace, metadata: {name: other}}\n---\n"+plainManifest,
+			"\n",
+			"\r",
+		),
 		"byte-order mark": "\ufeff" + plainManifest,
 		"UTF-16":          utf16,
 		"empty documents": "---\n# Source: chart/empty.yaml\n---\n\n--- # next\n" + plainManifest + "...\n---",
@@ -87,7 +98,7 @@ func TestManifestsAsPeopleSaveThem(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, testNode("a"))
 			r.apply(text)
-			equal(t, r.Workloads(), []Ref{{KindDeployment, "default", "web"}})
+			equal(t, r.Workloads(), []Ref{{Kind: KindDeployment, Namespace: "default", Name: "web"}})
 			r.expect("web", "2 Running@a")
 		})
 	}
@@ -142,7 +153,13 @@ func TestNotices(t *testing.T) {
 	}, "\n---\n")))
 	equal(t, err, nil)
 	equal(t, len(m.Refs()), 1)
-	contains(t, strings.Join(m.Notices, "\n"), `Service "front" was skipped`, `Job "gang" was skipped`, "Deployment default/web: priority is not modelled")
+	contains(
+		t,
+		strings.Join(m.Notices, "\n"),
+		`Service "front" was skipped`,
+		`Job "gang" was skipped`,
+		"Deployment default/web: priority is not modelled",
+	)
 }
 
 func TestLimits(t *testing.T) {
@@ -151,7 +168,9 @@ func TestLimits(t *testing.T) {
 
 	r := newRig(t)
 	before := r.saved()
-	m, err := ParseManifest([]byte(app{name: "one", replicas: 1}.yaml() + "\n---\n" + app{name: "many", replicas: MaxPods}.yaml()))
+	m, err := ParseManifest(
+		[]byte(app{name: "one", replicas: 1}.yaml() + "\n---\n" + app{name: "many", replicas: MaxPods}.yaml()),
+	)
 	r.must(err)
 	contains(t, r.Apply(m).Error(), "150001 pods", "150,000")
 	equal(t, r.saved(), before)
@@ -180,7 +199,7 @@ func TestApplyReplacesWhatUpdateRefuses(t *testing.T) {
 		equal(t, apierrors.IsInvalid(r.Update(m.objects[0])), true)
 		r.apply(a.yaml())
 		r.expect(a.name, "1 Running@a")
-		equal(t, r.first(a.name, (*pod).ready).rev.profile().requests.cpu, 1000)
+		equal(t, r.first(a.name, (*state.Pod).Ready).Info().Requests.MilliCPU, 1000)
 	}
 }
 
@@ -204,14 +223,33 @@ func FuzzParseManifest(f *testing.F) {
 		f.Add(text)
 	}
 	for _, kind := range []string{KindStatefulSet, KindDaemonSet, KindPod} {
-		f.Add(app{kind: kind, name: "web", replicas: 2, resources: oneGPU, pod: spreadOver(hostname, "web", "")}.yaml() + "\n---\n" + budgetFor("web", "minAvailable: 50%"))
+		f.Add(
+			app{
+				kind:      kind,
+				name:      "web",
+				replicas:  2,
+				resources: oneGPU,
+				pod:       spreadOver(hostname, "web", ""),
+			}.yaml() + "\n---\n" + budgetFor(
+				"web",
+				"minAvailable: 50%",
+			),
+		)
 	}
-	f.Add(app{kind: KindJob, name: "web", replicas: 2, pod: never + ", " + preferring("podAffinity", "zone", "web"), annotations: "crusoe-sim/run-for: 1m"}.yaml())
+	f.Add(
+		app{
+			kind:        KindJob,
+			name:        "web",
+			replicas:    2,
+			pod:         never + ", " + preferring("podAffinity", "zone", "web"),
+			annotations: "crusoe-sim/run-for: 1m",
+		}.yaml(),
+	)
 	f.Fuzz(func(t *testing.T, text string) {
 		m, err := ParseManifest([]byte(text))
 		r := newRig(t, gpuNode("a"), testNode("b", "zone=x"))
 		for _, obj := range m.objects {
-			if r.podsWanted(obj) > 100 {
+			if r.store.PodsRequestedBy(obj) > 100 {
 				return
 			}
 		}

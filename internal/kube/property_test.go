@@ -1,16 +1,18 @@
 package kube
 
 import (
-	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
+
+	"terraform-provider-crusoe/internal/kube/controller"
+	"terraform-provider-crusoe/internal/kube/kubelet"
+	"terraform-provider-crusoe/internal/kube/object"
 )
 
 // seeded makes a run repeatable, unless -rapid.seed was given.
@@ -31,13 +33,38 @@ func drawApp(t *rapid.T) app {
 	other, key := pick(t, "other", a.name, "web"), pick(t, "key", hostname, "zone")
 	a.resources = pick(t, "resources", "", oneCPU, oneGPU, "requests: {cpu: 7, memory: 8Gi}")
 	a.annotations = pick(t, "annotations", "", "crusoe-sim/memory-usage: 30Gi", "crusoe-sim/run-for: 1m")
-	a.pod = pick(t, "pod", "", "", spreadOver(key, other, ""), requiring("podAntiAffinity", key, other), requiring("podAffinity", key, other),
-		preferring("podAntiAffinity", key, other), "nodeName: n1", "tolerations: [{operator: Exists, effect: NoExecute, tolerationSeconds: 7}]")
+	a.pod = pick(
+		t,
+		"pod",
+		"",
+		"",
+		spreadOver(key, other, ""),
+		requiring("podAntiAffinity", key, other),
+		requiring("podAffinity", key, other),
+		preferring(
+			"podAntiAffinity",
+			key,
+			other,
+		),
+		"nodeName: n1",
+		"tolerations: [{operator: Exists, effect: NoExecute, tolerationSeconds: 7}]",
+	)
 	switch a.name {
 	case "db":
-		a.kind, a.spec = KindStatefulSet, pick(t, "spec", "", "podManagementPolicy: Parallel", "updateStrategy: {rollingUpdate: {partition: 2}}")
+		a.kind, a.spec = KindStatefulSet, pick(
+			t,
+			"spec",
+			"",
+			"podManagementPolicy: Parallel",
+			"updateStrategy: {rollingUpdate: {partition: 2}}",
+		)
 	case "agent":
-		a.kind, a.spec = KindDaemonSet, pick(t, "spec", "", "updateStrategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 1}}")
+		a.kind, a.spec = KindDaemonSet, pick(
+			t,
+			"spec",
+			"",
+			"updateStrategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 1}}",
+		)
 	case "train":
 		a.kind, a.spec, a.pod = KindJob, "completions: 9", pick(t, "policy", never, "restartPolicy: OnFailure")+", "+a.pod
 	default:
@@ -50,14 +77,28 @@ func drawAction(t *rapid.T) func(*rig) {
 	node, on := pick(t, "node", "n0", "n1", "n2", "n3", "n4"), rapid.Bool().Draw(t, "on")
 	onNode := func(action func(*rig)) func(*rig) {
 		return func(r *rig) {
-			if r.host(node) == nil {
+			if r.store.Node(node) == nil {
 				r.join(testNode(node, "nvidia.com/gpu=4", fmt.Sprint("zone=z", node[1]%2)))
 			} else {
 				action(r)
 			}
 		}
 	}
-	switch pick(t, "action", "apply", "apply", "apply", "advance", "advance", "budget", "workload", "drain", "ready", "taint", "lose") {
+	switch pick(
+		t,
+		"action",
+		"apply",
+		"apply",
+		"apply",
+		"advance",
+		"advance",
+		"budget",
+		"workload",
+		"drain",
+		"ready",
+		"taint",
+		"lose",
+	) {
 	case "apply":
 		text := drawApp(t).yaml()
 		return func(r *rig) { r.submit(text) }
@@ -65,7 +106,10 @@ func drawAction(t *rapid.T) func(*rig) {
 		d := pick(t, "duration", time.Second, 5*time.Second, time.Minute, 6*time.Minute)
 		return func(r *rig) { r.advance(d) }
 	case "budget":
-		text := budgetFor(pick(t, "name", appNames...), pick(t, "budget", "minAvailable: 2", "maxUnavailable: 1", "minAvailable: 50%"))
+		text := budgetFor(
+			pick(t, "name", appNames...),
+			pick(t, "budget", "minAvailable: 2", "maxUnavailable: 1", "minAvailable: 50%"),
+		)
 		return func(r *rig) { r.submit(text) }
 	case "workload":
 		i := rapid.IntRange(0, 4).Draw(t, "workload")
@@ -101,13 +145,15 @@ func (r *rig) drainWithinBudgets(node string) {
 	healthy := func(name string) int {
 		n := 0
 		for p := range r.podsIn("") {
-			n += btoi(p.rev.Template.Labels["app"] == name && p.healthy())
+			if p.Revision.Template.Labels["app"] == name && p.Healthy() {
+				n++
+			}
 		}
 		return n
 	}
 	floors := map[string]int{}
-	for _, b := range r.state.Budgets {
-		floors[b.Name] = min(healthy(b.Name), r.allowance(b).desired)
+	for _, b := range r.store.Budgets("default") {
+		floors[b.Name] = min(healthy(b.Name), controller.StatusOfBudget(r.store, b).Desired)
 	}
 	r.Drain(node, r.env.Now)
 	for name, floor := range floors {
@@ -119,80 +165,50 @@ func (r *rig) drainWithinBudgets(node string) {
 }
 
 func (r *rig) checkCapacity() {
-	for _, h := range r.nodes().hosts {
-		held := r.held(h)
-		if over := h.capacity.lacking(amounts{}, held); len(over) > 0 || held.gpus()+h.LeakedGPUs > h.capacity.gpus() {
-			r.t.Fatalf("node %s has given out more than it has of %v: %+v, and %d leaked GPUs", h.Name, over, held, h.LeakedGPUs)
+	for _, n := range r.store.Nodes() {
+		held := kubelet.Admitted(r.store, n)
+		over := n.Capacity.Insufficient(object.Resources{}, held)
+		if len(over) > 0 || held.GPUs()+n.LeakedGPUs > n.Capacity.GPUs() {
+			r.t.Fatalf("node %s has given out too much %v: %+v, and %d leaked GPUs", n.Name, over, held, n.LeakedGPUs)
 		}
-		if used := r.usage(h.Name).memory; used > h.capacity.memory {
-			r.t.Fatalf("the pods of node %s use %d bytes", h.Name, used)
+		if used := kubelet.Usage(r.store, n.Name).Memory; used > n.Capacity.Memory {
+			r.t.Fatalf("the pods of node %s use %d bytes", n.Name, used)
 		}
 	}
 }
 
 func (r *rig) everything() string {
-	nodes, err := json.Marshal(r.env.Nodes)
+	nodes, err := json.Marshal(r.nodes)
 	r.must(err)
-	return fmt.Sprint(r.saved(), string(nodes), r.next, r.timeline, r.Findings())
+	return fmt.Sprint(r.saved(), string(nodes), r.next, r.timeline, r.Findings(), r.Pods())
 }
 
-// One rig is reloaded at every step and reconciled more often than the other, which stays in memory.
+// One rig stays in memory. Another is reloaded at every step, and reconciled more often. A third
+// runs everything at every step, which shows that the others miss no change that should wake something.
 func TestAnyRunIsSoundRepeatableAndEnds(t *testing.T) {
 	seeded(t)
 	rapid.Check(t, func(t *rapid.T) {
 		start, stop := pick(t, "start", 5*time.Second, 0), pick(t, "stop", 0, 3*time.Second)
 		leaks := rapid.Bool().Draw(t, "leaks")
-		var rigs [2]*rig
+		var rigs [3]*rig
 		for i := range rigs {
 			rigs[i] = newRig(t, testNode("n0", "nvidia.com/gpu=4", "zone=z0"), testNode("n1", "nvidia.com/gpu=4", "zone=z1"))
 			rigs[i].env.PodStart, rigs[i].env.PodStop, rigs[i].env.LeakGPUs = start, stop, func(*Node) bool { return leaks }
-			rigs[i].resident = i == 0
+			rigs[i].resident, rigs[i].exhaustive = i != 1, i == 2
 			rigs[i].sync()
 		}
 		for range rapid.IntRange(5, 25).Draw(t, "steps") {
 			action := drawAction(t)
-			action(rigs[0])
-			action(rigs[1])
+			for _, r := range rigs {
+				action(r)
+			}
 			rigs[1].sync()
 			equal(t, rigs[1].everything(), rigs[0].everything())
+			equal(t, rigs[2].everything(), rigs[0].everything())
 			rigs[0].checkCapacity()
 		}
 		rigs[0].start()
 		rigs[0].settle()
 		rigs[0].checkCapacity()
-	})
-}
-
-// The rankings that a board keeps and shares must choose as one built from nothing would, and miss no node that fits.
-func TestRankingsAgreeWithAFreshLook(t *testing.T) {
-	seeded(t)
-	rapid.Check(t, func(t *rapid.T) {
-		r := newRig(t)
-		r.resident = true
-		for range 4 {
-			r.submit(drawApp(t).yaml())
-		}
-		for i := range 6 {
-			r.env.Nodes = append(r.env.Nodes, testNode(fmt.Sprint("n", i), "nvidia.com/gpu=2", pick(t, "zone", "zone=z0", "zone=z1", "other=o")))
-		}
-		r.Attach(r.env)
-		kept, fresh := r.newBoard(), r.newBoard()
-		for range 15 {
-			rev := pick(t, "revision", slices.Collect(r.revisions())...)
-			ranking := kept.rank(rev)
-			for range 2 {
-				clear(fresh.rankings)
-				reference := fresh.rank(rev)
-				fits := func(s *seat) bool { return cmp.Or(s.refusal(rev.profile()), reference.topology.refusal(s)) == "" }
-				got, want := ranking.best(), reference.best()
-				equal(t, got != nil, slices.ContainsFunc(fresh.seats, fits))
-				if got != nil {
-					equal(t, got.Name, want.Name)
-					equal(t, fits(want), true)
-					ranking.place(rev, got)
-					reference.place(rev, want)
-				}
-			}
-		}
 	})
 }

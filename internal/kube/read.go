@@ -1,61 +1,34 @@
 package kube
 
 import (
-	"cmp"
 	"iter"
-	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+
+	"terraform-provider-crusoe/internal/kube/controller"
+	"terraform-provider-crusoe/internal/kube/object"
+	"terraform-provider-crusoe/internal/kube/state"
 )
-
-func (c *Cluster) namespace(name string) *corev1.Namespace {
-	if i := slices.IndexFunc(c.state.Namespaces, func(ns *corev1.Namespace) bool { return ns.Name == name }); i >= 0 {
-		return c.state.Namespaces[i]
-	}
-	return nil
-}
-
-func (c *Cluster) budget(ref Ref) *policyv1.PodDisruptionBudget {
-	named := func(b *policyv1.PodDisruptionBudget) bool { return b.Name == ref.Name && b.Namespace == ref.Namespace }
-	if i := slices.IndexFunc(c.state.Budgets, named); i >= 0 {
-		return c.state.Budgets[i]
-	}
-	return nil
-}
-
-func (c *Cluster) pod(ref Ref) *pod {
-	if ref.Kind != KindPod {
-		return nil
-	}
-	return c.byName[podName{ref.Namespace, ref.Name}]
-}
 
 // stored returns the authored object of that name, or nil.
 func (c *Cluster) stored(ref Ref) Object {
-	switch w := c.byRef[ref]; {
-	case w != nil:
-		return w.object()
-	case ref.Kind == KindNamespace && c.namespace(ref.Name) != nil:
-		return c.namespace(ref.Name)
-	case ref.Kind == KindBudget && c.budget(ref) != nil:
-		return c.budget(ref)
+	if workloadKind(ref.Kind) == nil {
+		return c.store.Object(ref)
+	}
+	if w := c.store.Workload(ref); w != nil {
+		return w.Object
 	}
 	return nil
 }
 
-// podsIn yields the pods of a namespace, or of all if it is empty.
-func (c *Cluster) podsIn(namespace string) iter.Seq[*pod] {
-	return func(yield func(*pod) bool) {
-		for _, w := range c.state.Workloads {
-			if namespace != "" && w.ref.Namespace != namespace {
-				continue
-			}
-			for p := range w.pods() {
-				if !yield(p) {
-					return
-				}
+// workloadsIn yields those of a namespace, or of all if it is empty, as state.Store.Entries has them.
+func (c *Cluster) workloadsIn(namespace string) iter.Seq[*state.Workload] {
+	return func(yield func(*state.Workload) bool) {
+		for _, w := range c.store.Entries() {
+			if (namespace == "" || w.Ref.Namespace == namespace) && !yield(w) {
+				return
 			}
 		}
 	}
@@ -64,151 +37,136 @@ func (c *Cluster) podsIn(namespace string) iter.Seq[*pod] {
 // Has reports whether the object exists.
 func (c *Cluster) Has(ref Ref) bool {
 	if KindNamed(ref.Kind).Authored {
-		return c.stored(ref) != nil || c.pod(ref) != nil
+		return c.store.HasWorkload(ref) || c.store.Pod(ref) != nil || c.store.Object(ref) != nil
 	}
 	_, err := c.Get(ref)
 	return err == nil
 }
 
-// Workloads names the Deployments, StatefulSets, DaemonSets, Jobs and bare Pods, in order.
-func (c *Cluster) Workloads() []Ref { return slices.SortedFunc(maps.Keys(c.byRef), compareRefs) }
+// WorkloadSummary is how a Deployment, StatefulSet, DaemonSet, Job or bare Pod stands.
+type WorkloadSummary struct {
+	Ref
+	// Ready counts the pods that are Ready and not Terminating. Desired is zero for what has run to its end.
+	Ready, Desired int
+}
+
+// Summaries returns one for each workload, in order. It loads none of them.
+func (c *Cluster) Summaries() []WorkloadSummary {
+	var summaries []WorkloadSummary
+	for _, w := range c.store.Entries() {
+		if !w.Deleted {
+			summaries = append(summaries, WorkloadSummary{w.Ref, w.ReadyPods(), w.Desired})
+		}
+	}
+	slices.SortFunc(summaries, func(a, b WorkloadSummary) int { return object.CompareRefs(a.Ref, b.Ref) })
+	return summaries
+}
+
+// Workloads names them, in order.
+func (c *Cluster) Workloads() []Ref {
+	var refs []Ref
+	for _, summary := range c.Summaries() {
+		refs = append(refs, summary.Ref)
+	}
+	return refs
+}
 
 // Get returns an object as the API server would, with its status. Only its
 // top-level fields are the caller's to change; what they point to is shared.
 func (c *Cluster) Get(ref Ref) (Object, error) {
+	if p := c.store.Pod(ref); p != nil {
+		return withKind(c.podObject(p)), nil
+	}
 	switch {
-	case c.pod(ref) != nil:
-		return typed(c.podObject(c.pod(ref))), nil
-	case c.stored(ref) != nil:
-		return typed(c.withStatus(c.stored(ref))), nil
-	case ref.Kind == KindNode && c.host(ref.Name) != nil:
-		return typed(c.nodeObject(c.host(ref.Name))), nil
+	case ref.Kind == KindNode && c.store.Node(ref.Name) != nil:
+		return withKind(nodeObject(c.store.Node(ref.Name))), nil
 	case ref.Kind == KindReplicaSet || ref.Kind == KindEvent:
 		for _, obj := range c.List(ref.Kind, ref.Namespace) {
 			if RefOf(obj) == ref {
 				return obj, nil
 			}
 		}
+	case c.stored(ref) != nil:
+		return withKind(c.withStatus(c.stored(ref))), nil
 	}
-	return nil, ref.notFound()
+	return nil, notFound(ref)
 }
 
 // List returns, as Get would and in order of name, the objects of a kind in a namespace, or in all if it is empty.
 func (c *Cluster) List(kind, namespace string) []Object {
 	var objects []Object
-	add := func(obj Object) {
-		if ref := RefOf(obj); ref.Kind == kind && (namespace == "" || ref.Namespace == namespace) {
-			objects = append(objects, c.withStatus(obj))
-		}
-	}
-	switch kind {
-	case KindEvent:
+	switch {
+	case kind == KindEvent:
 		objects = c.eventObjects(namespace)
-	case KindNode:
-		for _, h := range c.nodes().hosts {
-			objects = append(objects, c.nodeObject(h))
+	case kind == KindNode:
+		for _, n := range c.store.Nodes() {
+			objects = append(objects, nodeObject(n))
 		}
-	case KindPod:
+	case kind == KindPod:
 		for p := range c.podsIn(namespace) {
 			objects = append(objects, c.podObject(p))
 		}
-	case KindReplicaSet:
-		for r := range c.revisions() {
-			if r.owner.Deployment != nil && !r.owner.Deleted {
-				add(c.replicaSetObject(r))
+	case kind == KindReplicaSet:
+		objects = c.replicaSets(namespace)
+	case workloadKind(kind) != nil:
+		for w := range c.workloadsIn(namespace) {
+			if w.Ref.Kind == kind && !w.Deleted {
+				objects = append(objects, c.withStatus(c.store.Load(w).Object))
 			}
 		}
-	case KindNamespace:
-		for _, ns := range c.state.Namespaces {
-			add(ns)
-		}
-	case KindBudget:
-		for _, b := range c.state.Budgets {
-			add(b)
+	case namespace == "" && KindNamed(kind).Namespaced:
+		for _, ns := range c.store.Objects(KindNamespace, "") {
+			objects = append(objects, c.List(kind, ns.GetName())...)
 		}
 	default:
-		for _, w := range c.byRef {
-			add(w.object())
+		for _, obj := range c.store.Objects(kind, namespace) {
+			objects = append(objects, c.withStatus(obj))
 		}
 	}
 	return sortedObjects(objects)
 }
 
-// PodsOn returns, as List would, the pods that are bound to a node.
-func (c *Cluster) PodsOn(node string) []Object {
+func (c *Cluster) replicaSets(namespace string) []Object {
 	var objects []Object
-	for _, p := range c.byNode[node] {
-		objects = append(objects, c.podObject(p))
+	for w := range c.workloadsIn(namespace) {
+		if w.Kind.ReplicaSets && !w.Deleted {
+			for _, r := range c.store.Load(w).Revisions {
+				objects = append(objects, controller.ReplicaSet(c.store, r))
+			}
+		}
 	}
-	return sortedObjects(objects)
+	return objects
+}
+
+// withStatus returns a copy of a stored object with the status that its controller would report.
+func (c *Cluster) withStatus(stored Object) Object {
+	obj := object.Clone(stored)
+	if budget, ok := obj.(*policyv1.PodDisruptionBudget); ok {
+		budget.Status = controller.StatusOfBudget(c.store, state.NewBudget(budget)).API()
+	} else if w := c.store.Workload(RefOf(obj)); w != nil && w.Kind.Status != nil {
+		w.Kind.Status(c.store, w, obj)
+	}
+	return obj
 }
 
 func sortedObjects(objects []Object) []Object {
 	for _, obj := range objects {
-		typed(obj)
+		withKind(obj)
 	}
-	slices.SortStableFunc(objects, func(a, b Object) int {
-		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
-	})
+	name := func(obj Object) Ref { return Ref{Namespace: obj.GetNamespace(), Name: obj.GetName()} }
+	slices.SortStableFunc(objects, func(a, b Object) int { return object.CompareRefs(name(a), name(b)) })
 	return objects
 }
 
-func typed(obj Object) Object {
+func withKind(obj Object) Object {
 	obj.GetObjectKind().SetGroupVersionKind(KindNamed(RefOf(obj).Kind).GroupVersionKind)
 	return obj
 }
 
-// PodSummary is a line of kubectl get pods.
-type PodSummary struct {
-	Namespace, Name string
-	// Owner is the name of the workload, which for a bare pod is its own.
-	Owner string
-	Node  string
-	// Status is as kubectl prints it, and Message says why a pod is Pending or has failed.
-	Status, Message string
-}
-
-// Pods returns every pod, in order of namespace and name.
-func (c *Cluster) Pods() []PodSummary {
-	pods := make([]PodSummary, 0, len(c.byName))
-	for p := range c.podsIn("") {
-		pods = append(pods, c.summary(p))
+// Cells returns the row that kubectl get prints, under its kind's Columns, for an object that was just read.
+func (c *Cluster) Cells(obj Object) []any {
+	if pod, ok := obj.(*corev1.Pod); ok {
+		return c.podCells(pod)
 	}
-	slices.SortFunc(pods, func(a, b PodSummary) int {
-		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-	})
-	return pods
-}
-
-// PodStatus returns what kubectl prints as a pod's status, or nothing if there is no such pod.
-func (c *Cluster) PodStatus(ref Ref) string {
-	if p := c.pod(ref); p != nil {
-		return p.status()
-	}
-	return ""
-}
-
-func (c *Cluster) summary(p *pod) PodSummary {
-	owner := p.rev.owner.ref
-	return PodSummary{owner.Namespace, p.Name, owner.Name, p.Node, p.status(), cmp.Or(p.unfit(), p.Message)}
-}
-
-func (p *pod) status() string {
-	switch {
-	case p.failed():
-		return p.Reason
-	case p.finished():
-		return "Completed"
-	case p.terminating():
-		return "Terminating"
-	case p.Crashed != 0:
-		return reasonCrashLoop
-	case p.Phase == corev1.PodRunning:
-		return string(corev1.PodRunning)
-	case p.admitted():
-		return reasonCreating
-	case p.Node == "" && !p.waiting():
-		return corev1.PodReasonSchedulingGated
-	}
-	return string(corev1.PodPending)
+	return KindNamed(RefOf(obj).Kind).Cells(obj, c.Now())
 }

@@ -20,6 +20,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
+
+	"terraform-provider-crusoe/internal/kube/kubelet"
+	"terraform-provider-crusoe/internal/kube/state"
 )
 
 // recording is a case of testdata/recorded, whose README describes the fields.
@@ -147,25 +150,28 @@ var clauses = map[string]func(r *replay, words []string){
 	`(new pods are held not Ready, )?deleted pods are held Terminating`: func(r *replay, _ []string) { equal(r.t, r.Starting(), true) },
 	`let pods (start and )?terminate`:                                   func(r *replay, _ []string) { r.start() },
 	`kubectl delete node (\w+)`:                                         func(r *replay, w []string) { r.do(r.DeleteNode(w[1])) },
-	`read one (\w+) pod`:                                                func(r *replay, w []string) { r.readPod = r.podObject(r.first(w[1], (*pod).ready)) },
+	`read one (\w+) pod`:                                                func(r *replay, w []string) { r.readPod = r.podObject(r.first(w[1], (*state.Pod).Ready)) },
 	`one (\w+) pod reaches phase Succeeded`: func(r *replay, w []string) {
-		r.finish(r.first(w[1], (*pod).ready), corev1.PodSucceeded, "", "")
+		kubelet.Finish(r.store, r.first(w[1], (*state.Pod).Ready), corev1.PodSucceeded, "", "")
 	},
 	`one (\w+) pod is set to phase Failed, reason (\w+) .*`: func(r *replay, w []string) {
-		r.finish(r.first(w[1], (*pod).ready), corev1.PodFailed, w[2], "")
+		kubelet.Finish(r.store, r.first(w[1], (*state.Pod).Ready), corev1.PodFailed, w[2], "")
 		r.sync()
 		// Kubernetes replaces the pod at once, and the model after its first back-off.
-		r.advance(firstBackoff)
+		r.advance(state.FirstBackoff)
 	},
 	`one (\w+) pod and one (\w+) pod turn Ready=False .*`: func(r *replay, w []string) {
-		r.first(w[1], (*pod).ready).Ready, r.first(w[2], (*pod).ready).Ready = 0, 0
+		for _, owner := range w[1:] {
+			p := r.first(owner, (*state.Pod).Ready)
+			r.store.UpdatePod(p, func() { p.ReadySince = 0 })
+		}
 	},
 	`evict (?:one|the) (Ready |Pending |unready )?(\w+) pod`: func(r *replay, w []string) {
-		r.err = r.Evict(r.first(w[2], func(p *pod) bool { return p.ready() == (w[1] == "" || w[1] == "Ready ") }).ref())
+		r.err = r.Evict(r.first(w[2], func(p *state.Pod) bool { return p.Ready() == (w[1] == "" || w[1] == "Ready ") }).Ref())
 	},
-	`delete \(not evict\) one Ready (\w+) pod`: func(r *replay, w []string) { r.err = r.Delete(r.first(w[1], (*pod).ready).ref()) },
+	`delete \(not evict\) one Ready (\w+) pod`: func(r *replay, w []string) { r.err = r.Delete(r.first(w[1], (*state.Pod).Ready).Ref()) },
 	`wait for the (brief pod|replacement) to be deleted`: func(r *replay, _ []string) {
-		ref := r.first("brief", (*pod).ready).ref()
+		ref := r.first("brief", (*state.Pod).Ready).Ref()
 		r.stepWhile(func() bool { return r.Has(ref) })
 	},
 	`wait until the pod is bound`: func(r *replay, _ []string) { r.stepWhile(func() bool { return len(r.Unschedulable()) > 0 }) },
@@ -208,7 +214,7 @@ func (r *replay) compare(elapsed int) {
 		r.compareWorkload(name, workload)
 	}
 	for name, status := range want.PDBs {
-		obj, err := r.Get(Ref{KindBudget, "default", name})
+		obj, err := r.Get(Ref{Kind: KindBudget, Namespace: "default", Name: name})
 		r.must(err)
 		status.ObservedGeneration = 1
 		equal(r.t, obj.(*policyv1.PodDisruptionBudget).Status, status)
@@ -237,14 +243,14 @@ func (r *replay) compare(elapsed int) {
 		equal(r.t, r.readPod.Spec.Tolerations, want.PodTolerations)
 	}
 	if want.NodeTaints != nil {
-		taints := r.nodeObject(r.host(r.readNode)).Spec.Taints
+		taints := nodeObject(r.store.Node(r.readNode)).Spec.Taints
 		for i := range taints {
 			taints[i].TimeAdded = nil
 		}
 		equal(r.t, taints, want.NodeTaints)
 	}
 	if want.NodeReady != "" {
-		equal(r.t, r.nodeObject(r.host(r.readNode)).Status.Conditions[0].Status, want.NodeReady)
+		equal(r.t, nodeObject(r.store.Node(r.readNode)).Status.Conditions[0].Status, want.NodeReady)
 	}
 	runs := slices.Concat(want.SecondsUntilBriefPodDeleted, want.SecondsUntilBound, want.SecondsSinceNodeDeleted)
 	if len(runs) > 0 && (elapsed < slices.Min(runs) || elapsed > slices.Max(runs)) {
@@ -255,28 +261,32 @@ func (r *replay) compare(elapsed int) {
 func (r *replay) compareWorkload(name string, want observedWorkload) {
 	w := r.workload(name)
 	got := observedWorkload{PodsPerNode: map[string]int{}}
-	for p := range w.pods() {
+	for p := range w.Pods() {
 		switch {
-		case p.terminating():
+		case p.Terminating():
 			got.Terminating++
-		case p.failed():
+		case p.Failed():
 			got.Failed++
-		case p.finished():
+		case p.Finished():
 			got.Succeeded++
 		case p.Node == "":
 			got.Pending++
-			got.FailedScheduling = strings.TrimSuffix(p.unfit(), ".")
+			got.FailedScheduling = strings.TrimSuffix(r.scheduler.Unfit(p), ".")
 		default:
 			got.PodsPerNode[p.Node]++
-			got.BoundNotReady += btoi(!p.ready())
-			if want.PodNames != nil {
-				got.PodNames = append(got.PodNames, p.Name)
+			if !p.Ready() {
+				got.BoundNotReady++
 			}
 		}
+		if want.PodNames != nil && p.Active() {
+			got.PodNames = append(got.PodNames, p.Name)
+		}
 	}
+	slices.Sort(got.PodNames)
+	slices.Sort(want.PodNames)
 	want.FailedScheduling, _, _ = strings.Cut(want.FailedScheduling, ". ")
 	if want.SortedCounts != nil {
-		for _, n := range r.Nodes() {
+		for _, n := range r.nodes {
 			got.SortedCounts = append(got.SortedCounts, got.PodsPerNode[n.Name])
 		}
 		slices.SortFunc(got.SortedCounts, func(a, b int) int { return b - a })
@@ -286,9 +296,9 @@ func (r *replay) compareWorkload(name string, want observedWorkload) {
 		got.OldReplicas, got.NewReplicas = ptr.To(w.Revisions[0].Replicas), ptr.To(w.Revisions[1].Replicas)
 	}
 	if want.DesiredNumberScheduled != nil {
-		status := r.withStatus(w.object()).(*appsv1.DaemonSet).Status
+		status := r.withStatus(w.Object).(*appsv1.DaemonSet).Status
 		got.DesiredNumberScheduled, got.NumberMisscheduled = &status.DesiredNumberScheduled, &status.NumberMisscheduled
 	}
-	key := fmt.Sprint(w.ref)
+	key := fmt.Sprint(w.Ref)
 	equal(r.t, map[string]observedWorkload{key: got}, map[string]observedWorkload{key: want})
 }

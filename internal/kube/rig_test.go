@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,8 +9,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"terraform-provider-crusoe/internal/kube/object"
+	"terraform-provider-crusoe/internal/kube/state"
 )
 
 var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -22,21 +25,47 @@ type reporter interface {
 	Fatalf(format string, args ...any)
 }
 
+// records is a cluster's, in memory.
+type records struct {
+	t      reporter
+	header Header
+	bodies map[string][]byte
+	// read and written name the records of each, in order.
+	read, written []string
+}
+
+func (r *records) Fail(err error) { r.t.Fatalf("%v", err) }
+
+func (r *records) Get(name string) ([]byte, error) {
+	r.read = append(r.read, name)
+	return r.bodies[name], nil
+}
+
 // rig plays the engine's part: it keeps the nodes and the clock, and stores and reloads the cluster at every step.
 type rig struct {
 	*Cluster
 	t        reporter
 	env      Environment
+	nodes    []*Node
+	records  *records
 	next     Next
 	timeline []string
 	// resident keeps the cluster in memory, and never reloads it.
 	resident bool
+	// exhaustive runs every controller and kubelet at every step, whether or not anything has woken it.
+	exhaustive bool
 }
 
 func newRig(t reporter, nodes ...*Node) *rig {
-	r := &rig{Cluster: NewCluster("test", epoch), t: t, env: Environment{Now: epoch, Nodes: nodes, PodStart: 5 * time.Second}}
-	r.env.Log = func(reason, subject, message string) {
-		r.timeline = append(r.timeline, reason+" "+subject+": "+message)
+	r := &rig{Cluster: NewCluster("test", epoch), t: t, nodes: nodes, records: &records{t: t, bodies: map[string][]byte{}}}
+	r.env = Environment{
+		Now:      epoch,
+		Records:  r.records,
+		PodStart: 5 * time.Second,
+		Log:      func(e LogEntry) { r.timeline = append(r.timeline, e.Kind+" "+e.Subject+": "+e.Message) },
+		NodeDeleted: func(deleted *Node) {
+			r.nodes = slices.DeleteFunc(slices.Clone(r.nodes), func(n *Node) bool { return n == deleted })
+		},
 	}
 	r.sync()
 	return r
@@ -45,8 +74,13 @@ func newRig(t reporter, nodes ...*Node) *rig {
 // testNode has 16 CPUs and 64Gi. Each setting is key=value, for a resource, or else a label.
 func testNode(name string, settings ...string) *Node {
 	n := &Node{
-		Name: name, Ready: true, Labels: map[string]string{corev1.LabelHostname: name},
-		Allocatable: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("16"), corev1.ResourceMemory: resource.MustParse("64Gi")},
+		Name:   name,
+		Ready:  true,
+		Labels: map[string]string{corev1.LabelHostname: name},
+		Allocatable: corev1.ResourceList{
+			corev1.ResourceCPU:    resource.MustParse("16"),
+			corev1.ResourceMemory: resource.MustParse("64Gi"),
+		},
 	}
 	for _, setting := range settings {
 		key, value, _ := strings.Cut(setting, "=")
@@ -66,19 +100,44 @@ func (r *rig) must(err error) {
 	}
 }
 
-func (r *rig) saved() string {
-	cluster, err := json.Marshal(r.Cluster)
+func (r *rig) save() {
+	header, changed, err := r.Save()
 	r.must(err)
-	return string(cluster)
+	r.records.header = header
+	for _, record := range changed {
+		r.records.written = append(r.records.written, record.Name)
+		if r.records.bodies[record.Name] = record.Body; record.Body == nil {
+			delete(r.records.bodies, record.Name)
+		}
+	}
+}
+
+// saved returns all that is stored, as text.
+func (r *rig) saved() string {
+	r.save()
+	text := fmt.Sprintln(r.records.header)
+	for _, name := range slices.Sorted(maps.Keys(r.records.bodies)) {
+		text += name + " " + string(r.records.bodies[name]) + "\n"
+	}
+	return text
+}
+
+func (r *rig) reload() {
+	r.save()
+	r.Cluster = Open(r.records.header, r.env)
+	r.SetNodes(r.nodes)
 }
 
 func (r *rig) sync() {
-	if !r.resident {
-		saved := r.saved()
-		r.Cluster = new(Cluster)
-		r.must(json.Unmarshal([]byte(saved), r.Cluster))
+	if r.resident {
+		r.Attach(r.env)
+		r.SetNodes(r.nodes)
+	} else {
+		r.reload()
 	}
-	r.Attach(r.env)
+	if r.exhaustive {
+		r.store.WakeAll()
+	}
 	r.next = r.Reconcile()
 }
 
@@ -86,7 +145,6 @@ func (r *rig) sync() {
 func (r *rig) do(err error) {
 	r.t.Helper()
 	r.must(err)
-	r.env.Nodes = r.Nodes()
 	r.sync()
 }
 
@@ -138,11 +196,11 @@ func (r *rig) apply(documents ...string) {
 }
 
 func (r *rig) join(nodes ...*Node) {
-	r.env.Nodes = append(r.env.Nodes, nodes...)
+	r.nodes = append(r.nodes, nodes...)
 	r.sync()
 }
 
-func (r *rig) node(name string) *Node { return r.host(name).Node }
+func (r *rig) node(name string) *Node { return r.store.Node(name).Object }
 
 func (r *rig) cordon(name string, closed bool) {
 	r.node(name).Cordon(closed, r.env.Now)
@@ -165,33 +223,38 @@ func (r *rig) destroy(name string) {
 	r.do(r.DeleteNode(name))
 }
 
-func (r *rig) workload(name string) *workload {
+func (r *rig) workload(name string) *state.Workload {
 	r.t.Helper()
 	for _, ref := range r.Workloads() {
 		if ref.Name == name {
-			return r.byRef[ref]
+			return r.store.Workload(ref)
 		}
 	}
 	r.t.Fatalf("there is no workload %q", name)
 	return nil
 }
 
-func (r *rig) first(owner string, match func(*pod) bool) *pod {
+// first returns the workload's oldest pod that matches.
+func (r *rig) first(owner string, match func(*state.Pod) bool) *state.Pod {
 	r.t.Helper()
-	pods := r.workload(owner).podsWhere(match)
-	if len(pods) == 0 {
-		r.t.Fatalf("%s has no such pod among %v", owner, r.Pods())
+	for _, p := range slices.SortedFunc(r.workload(owner).Pods(), state.OldestFirst) {
+		if match(p) {
+			return p
+		}
 	}
-	return pods[0]
+	r.t.Fatalf("%s has no such pod among %v", owner, r.Pods())
+	return nil
 }
 
+func (r *rig) job(name string) *batchv1.Job { return r.workload(name).Object.(*batchv1.Job) }
+
 func (r *rig) scale(name string, replicas int32) {
-	obj := clone(r.workload(name).object())
-	*podFieldsOf(obj).replicas = &replicas
+	obj := object.Clone(r.workload(name).Object)
+	*workloadSpec(obj).Replicas = &replicas
 	r.do(r.Update(obj))
 }
 
-func (r *rig) restart(name string) { r.do(r.RolloutRestart(r.workload(name).ref)) }
+func (r *rig) restart(name string) { r.do(r.RolloutRestart(r.workload(name).Ref)) }
 
 // expect compares a workload's pods with a census such as "2 Running@a, 1 Pending".
 func (r *rig) expect(owner, want string) {
@@ -213,7 +276,7 @@ func (r *rig) expect(owner, want string) {
 
 func (r *rig) expectUnfit(owner, want string) {
 	r.t.Helper()
-	equal(r.t, r.first(owner, (*pod).waiting).unfit(), want)
+	equal(r.t, r.scheduler.Unfit(r.first(owner, (*state.Pod).Waiting)), want)
 }
 
 func (r *rig) expectFindings(want ...string) {
@@ -273,20 +336,41 @@ func (a app) yaml() string {
 }
 
 func budgetFor(name, spec string) string {
-	return fmt.Sprintf("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: %s}, spec: {selector: {matchLabels: {app: %[1]s}}, %s}}", name, spec)
+	return fmt.Sprintf(
+		"{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: %s}, spec: {selector: {matchLabels: {app: %[1]s}}, %s}}",
+		name,
+		spec,
+	)
 }
 
 func spreadOver(key, name, more string) string {
-	return fmt.Sprintf("topologySpreadConstraints: [{maxSkew: 1, topologyKey: %s, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: %s}}, %s}]", key, name, more)
+	return fmt.Sprintf(
+		"topologySpreadConstraints: [{maxSkew: 1, topologyKey: %s, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: %s}}, %s}]",
+		key,
+		name,
+		more,
+	)
 }
 
 // requiring writes a required podAffinity or podAntiAffinity to the pods of an app.
 func requiring(kind, key, name string) string {
-	return fmt.Sprintf("affinity: {%s: {%s: [{topologyKey: %s, labelSelector: {matchLabels: {app: %s}}}]}}", kind, requiredField, key, name)
+	return fmt.Sprintf(
+		"affinity: {%s: {%s: [{topologyKey: %s, labelSelector: {matchLabels: {app: %s}}}]}}",
+		kind,
+		requiredField,
+		key,
+		name,
+	)
 }
 
 func preferring(kind, key, name string) string {
-	return fmt.Sprintf("affinity: {%s: {%s: [{weight: 100, podAffinityTerm: {topologyKey: %s, labelSelector: {matchLabels: {app: %s}}}}]}}", kind, preferredField, key, name)
+	return fmt.Sprintf(
+		"affinity: {%s: {%s: [{weight: 100, podAffinityTerm: {topologyKey: %s, labelSelector: {matchLabels: {app: %s}}}}]}}",
+		kind,
+		preferredField,
+		key,
+		name,
+	)
 }
 
 const (
@@ -294,4 +378,12 @@ const (
 	oneGPU   = "limits: {nvidia.com/gpu: 1}"
 	hostname = corev1.LabelHostname
 	never    = "restartPolicy: Never"
+
+	requiredField  = "requiredDuringSchedulingIgnoredDuringExecution"
+	preferredField = "preferredDuringSchedulingIgnoredDuringExecution"
+
+	refusedAffinity    = "node(s) didn't match Pod's node affinity/selector"
+	refusedPorts       = "node(s) didn't have free ports for the requested pod ports"
+	refusedSpread      = "node(s) didn't match pod topology spread constraints"
+	refusedSpreadLabel = refusedSpread + " (missing required label)"
 )

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -62,12 +63,22 @@ func TestPlacement(t *testing.T) {
 			unfit: "1 " + refusedSpreadLabel + ", 3 " + refusedSpread,
 		},
 		"an init container counts alone": {
-			web:  app{replicas: 4, resources: "requests: {cpu: 8}", pod: "initContainers: [{name: i, image: i, resources: {requests: {cpu: 16}}}]"},
-			want: "1 Pending, 1 Running@a, 1 Running@c, 1 Running@d", unfit: "4 Insufficient cpu",
+			web: app{
+				replicas:  4,
+				resources: "requests: {cpu: 8}",
+				pod:       "initContainers: [{name: i, image: i, resources: {requests: {cpu: 16}}}]",
+			},
+			want:  "1 Pending, 1 Running@a, 1 Running@c, 1 Running@d",
+			unfit: "4 Insufficient cpu",
 		},
 		"a sidecar adds to the containers": {
-			web:  app{replicas: 1, resources: "requests: {cpu: 8}", pod: "initContainers: [{name: i, image: i, restartPolicy: Always, resources: {limits: {cpu: 9}}}]"},
-			want: "1 Pending", unfit: "4 Insufficient cpu",
+			web: app{
+				replicas:  1,
+				resources: "requests: {cpu: 8}",
+				pod:       "initContainers: [{name: i, image: i, restartPolicy: Always, resources: {limits: {cpu: 9}}}]",
+			},
+			want:  "1 Pending",
+			unfit: "4 Insufficient cpu",
 		},
 		"a node that gives no disk size has enough": {
 			web:  app{replicas: 1, resources: "requests: {ephemeral-storage: 1Ti}"},
@@ -98,7 +109,14 @@ func TestPlacement(t *testing.T) {
 
 func TestHostPortsAreExclusive(t *testing.T) {
 	r := newRig(t, testNode("a"))
-	r.apply(strings.Replace(app{name: "web", replicas: 2}.yaml(), "image: app", "image: app, ports: [{containerPort: 80, hostPort: 80}]", 1))
+	r.apply(
+		strings.Replace(
+			app{name: "web", replicas: 2}.yaml(),
+			"image: app",
+			"image: app, ports: [{containerPort: 80, hostPort: 80}]",
+			1,
+		),
+	)
 	r.expectUnfit("web", "0/1 nodes are available: 1 "+refusedPorts+".")
 }
 
@@ -107,7 +125,13 @@ func TestAffinityStaysInItsNamespace(t *testing.T) {
 	r.apply(strings.Replace(app{kind: KindPod, name: "db"}.yaml(), "name: db", "name: db, namespace: other", 1))
 	apart := requiring("podAntiAffinity", hostname, "db")
 	r.apply(app{name: "near", replicas: 1, pod: apart}.yaml())
-	r.apply(app{name: "far", replicas: 1, pod: strings.Replace(apart, "topologyKey", "namespaceSelector: {}, topologyKey", 1)}.yaml())
+	r.apply(
+		app{
+			name:     "far",
+			replicas: 1,
+			pod:      strings.Replace(apart, "topologyKey", "namespaceSelector: {}, topologyKey", 1),
+		}.yaml(),
+	)
 	r.expect("near", "1 Running@a")
 	r.expect("far", "1 Pending")
 }
@@ -116,7 +140,11 @@ func TestPendingIsLoggedOncePerWorkload(t *testing.T) {
 	r := newRig(t)
 	r.apply(app{name: "web", replicas: 3}.yaml())
 	r.advance(time.Hour)
-	equal(t, r.timeline, []string{"FailedScheduling web: Deployment default/web has 3 Pending: no nodes available to schedule pods"})
+	equal(
+		t,
+		r.timeline,
+		[]string{"FailedScheduling web: Deployment default/web has 3 Pending: no nodes available to schedule pods"},
+	)
 }
 
 // BenchmarkPlace applies Deployments of ten pods a node, and reconciles until all are bound and running.
@@ -134,15 +162,18 @@ func BenchmarkPlace(b *testing.B) {
 	for _, shape := range shapes {
 		for _, size := range []int{500, 5000} {
 			b.Run(fmt.Sprintf("%s/pods=%d/nodes=%d", shape.name, 10*size, size), func(b *testing.B) {
-				env := Environment{Now: epoch}
+				var nodes []*Node
 				for i := range size {
-					env.Nodes = append(env.Nodes, testNode(fmt.Sprint("node-", i), "nvidia.com/gpu=10", fmt.Sprint("zone=z", i%2)))
+					nodes = append(nodes, testNode(fmt.Sprint("node-", i), "nvidia.com/gpu=10", fmt.Sprint("zone=z", i%2)))
 				}
 				var documents []string
-				each := shape.each + btoi(shape.each == 0)*10*size
+				each := cmp.Or(shape.each, 10*size)
 				for i := range 10 * size / each {
 					name := fmt.Sprint("app-", i)
-					documents = append(documents, app{name: name, replicas: each, resources: oneCPU + ", " + oneGPU, pod: shape.pod(name)}.yaml())
+					documents = append(
+						documents,
+						app{name: name, replicas: each, resources: oneCPU + ", " + oneGPU, pod: shape.pod(name)}.yaml(),
+					)
 				}
 				m, err := ParseManifest([]byte(strings.Join(documents, "\n---\n")))
 				if err != nil {
@@ -151,13 +182,13 @@ func BenchmarkPlace(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
 					c := NewCluster("bench", epoch)
-					c.Attach(env)
+					c.SetNodes(nodes)
 					if err := c.Apply(m); err != nil {
 						b.Fatal(err)
 					}
 					c.Reconcile()
-					if left := len(c.Unschedulable()); left > 0 || len(c.byName) != 10*size {
-						b.Fatalf("%d of %d pods were not placed", left, len(c.byName))
+					if last := c.Summaries()[0]; len(c.Unschedulable()) > 0 || last.Ready != each {
+						b.Fatalf("pods were not placed: %+v", last)
 					}
 				}
 			})

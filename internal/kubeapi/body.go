@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"terraform-provider-crusoe/internal/kube"
+	"terraform-provider-crusoe/internal/kube/object"
 )
 
 // readBody is called before the transaction opens, so that a slow client holds up nobody else.
@@ -58,7 +59,7 @@ func (q *request) decode(body []byte, into runtime.Object) error {
 
 // decodeJSON treats unknown fields as the client's fieldValidation asks.
 func (q *request) decodeJSON(body []byte, into runtime.Object) error {
-	unknown, err := kube.Decode(body, into)
+	unknown, err := object.Decode(body, into)
 	if err != nil || len(unknown) == 0 {
 		return err
 	}
@@ -69,7 +70,7 @@ func (q *request) decodeJSON(body []byte, into runtime.Object) error {
 			q.warnings = append(q.warnings, err.Error())
 		}
 	default:
-		return kube.StrictError(unknown)
+		return object.StrictError(unknown)
 	}
 	return nil
 }
@@ -84,7 +85,9 @@ func (q *request) revise(body []byte, current, into kube.Object) error {
 		return err
 	}
 	if into.GetName() != q.ref.Name {
-		return badRequest(fmt.Errorf("the name of the object (%s) does not match the name on the URL (%s)", into.GetName(), q.ref.Name))
+		return badRequest(
+			fmt.Errorf("the name of the object (%s) does not match the name on the URL (%s)", into.GetName(), q.ref.Name),
+		)
 	}
 	if err := q.adopt(into, current.GetObjectKind().GroupVersionKind().Kind); err != nil {
 		return err
@@ -105,7 +108,9 @@ func (q *request) adopt(obj kube.Object, kind string) error {
 		return badRequest(fmt.Errorf("the object is a %s, and the URL is that of a %s", given, kind))
 	}
 	if q.kind.Namespaced && (q.ref.Namespace == "" || obj.GetNamespace() != "" && obj.GetNamespace() != q.ref.Namespace) {
-		return apierrors.NewBadRequest("the namespace of the provided object does not match the namespace sent on the request")
+		return apierrors.NewBadRequest(
+			"the namespace of the provided object does not match the namespace sent on the request",
+		)
 	}
 	obj.SetNamespace(q.ref.Namespace)
 	return nil
@@ -145,7 +150,11 @@ func (q *request) patch(patch []byte, current, into kube.Object) (err error) {
 		return badRequest(err)
 	}
 	if err := q.decodeJSON(document, into); err != nil {
-		return apierrors.NewInvalid(q.kind.GroupKind(), q.ref.Name, field.ErrorList{field.Invalid(field.NewPath("patch"), field.OmitValueType{}, err.Error())})
+		return apierrors.NewInvalid(
+			q.kind.GroupKind(),
+			q.ref.Name,
+			field.ErrorList{field.Invalid(field.NewPath("patch"), field.OmitValueType{}, err.Error())},
+		)
 	}
 	return nil
 }

@@ -13,11 +13,6 @@ import (
 
 var metricsVersion = schema.GroupVersion{Group: "metrics.k8s.io", Version: "v1beta1"}
 
-var shortNames = map[string][]string{
-	kube.KindBudget: {"pdb"}, kube.KindDaemonSet: {"ds"}, kube.KindDeployment: {"deploy"}, kube.KindEvent: {"ev"},
-	kube.KindNamespace: {"ns"}, kube.KindNode: {"no"}, kube.KindPod: {"po"}, kube.KindReplicaSet: {"rs"}, kube.KindStatefulSet: {"sts"},
-}
-
 func groupVersions() []schema.GroupVersion {
 	var all []schema.GroupVersion
 	for _, kind := range kube.Kinds {
@@ -64,21 +59,30 @@ func groupList() metav1.APIGroupList {
 	for _, gv := range groupVersions() {
 		if gv.Group != "" {
 			only := metav1.GroupVersionForDiscovery{GroupVersion: gv.String(), Version: gv.Version}
-			list.Groups = append(list.Groups, metav1.APIGroup{Name: gv.Group, Versions: []metav1.GroupVersionForDiscovery{only}, PreferredVersion: only})
+			list.Groups = append(
+				list.Groups,
+				metav1.APIGroup{Name: gv.Group, Versions: []metav1.GroupVersionForDiscovery{only}, PreferredVersion: only},
+			)
 		}
 	}
 	return list
 }
 
 func resourceList(gv schema.GroupVersion) metav1.APIResourceList {
-	list := metav1.APIResourceList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, GroupVersion: gv.String()}
+	list := metav1.APIResourceList{
+		TypeMeta:     metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"},
+		GroupVersion: gv.String(),
+	}
 	for _, kind := range kube.Kinds {
 		switch {
 		case kind.GroupVersion() == gv:
 			list.APIResources = append(list.APIResources, resourcesOf(kind)...)
 		case gv == metricsVersion && measured(kind.Kind):
 			list.APIResources = append(list.APIResources, metav1.APIResource{
-				Name: kind.Resource().Resource, Kind: kind.Kind + "Metrics", Namespaced: kind.Namespaced, Verbs: []string{"get", "list"},
+				Name:       kind.Resource().Resource,
+				Kind:       kind.Kind + "Metrics",
+				Namespaced: kind.Namespaced,
+				Verbs:      []string{"get", "list"},
 			})
 		}
 	}
@@ -87,8 +91,12 @@ func resourceList(gv schema.GroupVersion) metav1.APIResourceList {
 
 func resourcesOf(kind kube.Kind) []metav1.APIResource {
 	main := metav1.APIResource{
-		Name: kind.Resource().Resource, SingularName: strings.ToLower(kind.Kind), Kind: kind.Kind, Namespaced: kind.Namespaced,
-		ShortNames: shortNames[kind.Kind], Verbs: []string{"get", "list", "watch"},
+		Name:         kind.Resource().Resource,
+		SingularName: strings.ToLower(kind.Kind),
+		Kind:         kind.Kind,
+		Namespaced:   kind.Namespaced,
+		ShortNames:   kind.ShortNames,
+		Verbs:        []string{"get", "list", "watch"},
 	}
 	if kind.Authored {
 		main.Verbs = append(main.Verbs, "create")
@@ -100,7 +108,14 @@ func resourcesOf(kind kube.Kind) []metav1.APIResource {
 		main.Categories = []string{"all"}
 	}
 	sub := func(name, group, kind string, verbs ...string) metav1.APIResource {
-		return metav1.APIResource{Name: main.Name + "/" + name, Namespaced: true, Group: group, Version: "v1", Kind: kind, Verbs: verbs}
+		return metav1.APIResource{
+			Name:       main.Name + "/" + name,
+			Namespaced: true,
+			Group:      group,
+			Version:    "v1",
+			Kind:       kind,
+			Verbs:      verbs,
+		}
 	}
 	switch {
 	case kind.Kind == kube.KindPod:

@@ -22,6 +22,9 @@ type Backend interface {
 	// Update reconciles after fn and stores the result. If fn returns an error,
 	// nothing is stored and that error is returned.
 	Update(ctx context.Context, fn func(*kube.Cluster) error) error
+	// Changed returns a function that reports, at next to no cost, whether View might show anything
+	// else than at that function's last call. The first call reports true.
+	Changed() func(context.Context) bool
 }
 
 type handler struct {

@@ -42,19 +42,68 @@ var exchanges = []struct {
 	{"DELETE", pods + "/db-0", plain, `{"preconditions":{"uid":"another"}}`, 409, "preconditions"},
 	{"POST", pods + "/db-0/eviction", plain, `{"metadata":{"name":"db-0"}}`, 201, "Success"},
 	{"POST", "/api/v1/nodes", plain, `{"metadata":{"name":"c"}}`, 403, "not simulated"},
-	{"POST", pods, plain, `{"metadata":{"generateName":"x-"},"spec":{"containers":[{"name":"m","image":"m"}]}}`, 201, `"name":"x-`},
-	{"POST", pods, plain, `{"metadata":{"name":"db-0"},"spec":{"containers":[{"name":"m","image":"m"}]}}`, 409, "already exists"},
+	{
+		"POST",
+		pods,
+		plain,
+		`{"metadata":{"generateName":"x-"},"spec":{"containers":[{"name":"m","image":"m"}]}}`,
+		201,
+		`"name":"x-`,
+	},
+	{
+		"POST",
+		pods,
+		plain,
+		`{"metadata":{"name":"db-0"},"spec":{"containers":[{"name":"m","image":"m"}]}}`,
+		409,
+		"already exists",
+	},
 	{"POST", pods, plain, `{"metadata":{"name":"x","namespace":"other"}}`, 400, "does not match"},
 	{"POST", pods, plain, `{"kind":"Job"}`, 400, "is a Job"},
 	{"POST", pods, "text/plain", "pod", 415, "not simulated"},
-	{"POST", pods, "application/vnd.kubernetes.protobuf", "k8s\x00\x12\x05\x0a\x03\x0a\x01x", 422, "spec.containers: Required"},
+	{
+		"POST",
+		pods,
+		"application/vnd.kubernetes.protobuf",
+		"k8s\x00\x12\x05\x0a\x03\x0a\x01x",
+		422,
+		"spec.containers: Required",
+	},
 	{"PUT", deployments + "/web/scale", "", `{"metadata":{"name":"web","resourceVersion":"2"}}`, 409, "has been modified"},
 	{"PUT", deployments + "/web/status", plain, "{}", 405, "not simulated"},
 	{"PATCH", deployments + "/web", merge, `{"metadata":{"name":"other"}}`, 400, "does not match"},
-	{"PATCH", deployments + "/web?fieldValidation=Strict", strategic, `{"spec":{"replicaz":1}}`, 422, "strict decoding error"},
-	{"PATCH", deployments + "/web", strategic, `{"spec":{"template":{"spec":{"containers":[{"name":"main","image":"web:2"}]}}}}`, 200, "nvidia.com/gpu"},
-	{"PATCH", deployments + "/web", operations, `[{"op":"replace","path":"/spec/replicas","value":-1}]`, 422, "spec.replicas"},
-	{"PATCH", "/api/v1/nodes/a", merge, `{"spec":{"taints":[{"key":"k","effect":"Never"}]}}`, 422, "spec.taints[0].effect"},
+	{
+		"PATCH",
+		deployments + "/web?fieldValidation=Strict",
+		strategic,
+		`{"spec":{"replicaz":1}}`,
+		422,
+		"strict decoding error",
+	},
+	{
+		"PATCH",
+		deployments + "/web",
+		strategic,
+		`{"spec":{"template":{"spec":{"containers":[{"name":"main","image":"web:2"}]}}}}`,
+		200,
+		"nvidia.com/gpu",
+	},
+	{
+		"PATCH",
+		deployments + "/web",
+		operations,
+		`[{"op":"replace","path":"/spec/replicas","value":-1}]`,
+		422,
+		"spec.replicas",
+	},
+	{
+		"PATCH",
+		"/api/v1/nodes/a",
+		merge,
+		`{"spec":{"taints":[{"key":"k","effect":"Never"}]}}`,
+		422,
+		"spec.taints[0].effect",
+	},
 }
 
 func TestExchanges(t *testing.T) {
@@ -127,7 +176,13 @@ func TestWatch(t *testing.T) {
 	expect := open("labelSelector=app=db&sendInitialEvents=true")
 	expect("ADDED db-0", "BOOKMARK ")
 	remove := func(kind, name string) {
-		must(t, w.Update(t.Context(), func(c *kube.Cluster) error { return c.Delete(kube.Ref{Kind: kind, Namespace: "default", Name: name}) }))
+		must(
+			t,
+			w.Update(
+				t.Context(),
+				func(c *kube.Cluster) error { return c.Delete(kube.Ref{Kind: kind, Namespace: "default", Name: name}) },
+			),
+		)
 	}
 	remove(kube.KindPod, "db-0")
 	expect("DELETED db-0", "ADDED db-0")
@@ -167,7 +222,7 @@ func FuzzHandler(f *testing.F) {
 		must(t, w.View(ctx, func(c *kube.Cluster) error {
 			for _, kind := range kube.Kinds {
 				for _, obj := range c.List(kind.Kind, "") {
-					if want := strings.Count(columns[kind.Kind], ",") + strings.Count(columns[kind.Kind], ";") + 1; len(cells(c, obj)) != want {
+					if want := strings.Count(kind.Columns, ",") + strings.Count(kind.Columns, ";") + 1; len(c.Cells(obj)) != want {
 						return fmt.Errorf("the row of %s does not have %d cells", kube.RefOf(obj), want)
 					}
 				}

@@ -126,14 +126,30 @@ func (s *shell) changedApps(old, changed string) string {
 func TestKubectlReads(t *testing.T) {
 	s := newShell(t, busyWorld(t))
 	s.ok("version", "Server Version: v1.35.5")
-	s.ok("get nodes -o wide -l kubernetes.io/hostname=b", `VERSION INTERNAL-IP.*\nb Ready <none> 10s v1.35.5 172.27.0.1 .*\n$`)
+	s.ok(
+		"get nodes -o wide -l kubernetes.io/hostname=b",
+		`VERSION INTERNAL-IP.*\nb Ready <none> 10s v1.35.5 172.27.0.1 .*\n$`,
+	)
 	s.ok("get pods -A --field-selector spec.nodeName=a", `default web-\w+-\w{5} 1/1 Running 0 10s`)
-	s.ok("get all,pdb,ns -o wide", "deployment.apps/web 4/4 4 4 10s main web:1 app=web", "daemonset.apps/agent 2 2 2 2 2 <none>",
-		"statefulset.apps/db 1/1", "job.batch/train Running 0/1 10s", `replicaset.apps/web-\w+ 4 4 4`, "web 4 N/A 0", "kube-system Active")
+	s.ok(
+		"get all,pdb,ns -o wide",
+		"deployment.apps/web 4/4 4 4 10s main web:1 app=web",
+		"daemonset.apps/agent 2 2 2 2 2 <none>",
+		"statefulset.apps/db 1/1",
+		"job.batch/train Running 0/1 10s",
+		`replicaset.apps/web-\w+ 4 4 4`,
+		"web 4 N/A 0",
+		"kube-system Active",
+	)
 	s.ok("get events --sort-by=.lastTimestamp", "Normal Scheduled pod/db-0 Successfully assigned default/db-0")
 	s.ok("describe node a", `Allocated resources:(.*\n){1,8} nvidia.com/gpu 2 2`, `cpu 4 \(25%\)`)
 	s.ok("describe pod db-0", "Controlled By: StatefulSet/db", "Started container main")
-	s.ok("describe deploy,rs,sts,ds,job,pdb", `NewReplicaSet: web-\w+ \(4/4 replicas created\)`, "Allowed disruptions: 0", "Pods Statuses: 1 Active")
+	s.ok(
+		"describe deploy,rs,sts,ds,job,pdb",
+		`NewReplicaSet: web-\w+ \(4/4 replicas created\)`,
+		"Allowed disruptions: 0",
+		"Pods Statuses: 1 Active",
+	)
 	s.ok("top nodes", "a 4000m 25% 40960Mi 62%")
 	s.ok("top pods -l app=web", `web-\S+ 2000m 20480Mi`)
 	s.fails("get pod nobody", `pods "nobody" not found`)
@@ -148,7 +164,12 @@ func TestKubectlReads(t *testing.T) {
 func TestKubectlApplies(t *testing.T) {
 	s := newShell(t, newWorld(t))
 	s.fails("apply -f "+s.changedApps("replicas", "replicaz"), `strict decoding error: unknown field "spec.replicaz"`)
-	s.ok("apply -f testdata/apps.yaml", "deployment.apps/web created", "daemonset.apps/agent unchanged", "job.batch/train unchanged")
+	s.ok(
+		"apply -f testdata/apps.yaml",
+		"deployment.apps/web created",
+		"daemonset.apps/agent unchanged",
+		"job.batch/train unchanged",
+	)
 	s.fails("apply -f "+s.changedApps("replicas", "replicaz"), `strict decoding error: unknown field "spec.replicaz"`)
 	s.ok("apply -f "+s.changedApps("web:1", "web:2"), "deployment.apps/web configured")
 	s.await("rollout status deployment web", "successfully rolled out")
@@ -162,7 +183,10 @@ func TestKubectlApplies(t *testing.T) {
 	s.ok("create namespace team")
 	s.ok("create deployment api --image=api --replicas=2 -n team")
 	s.await("wait --for=condition=Available deployment/api -n team", "condition met")
-	s.ok(`run bare --image=bare -n team --overrides={"spec":{"priorityClassName":"high"}}`, "Warning: Pod team/bare: priority is not modelled")
+	s.ok(
+		`run bare --image=bare -n team --overrides={"spec":{"priorityClassName":"high"}}`,
+		"Warning: Pod team/bare: priority is not modelled",
+	)
 	s.ok("label pod bare -n team tier=gold")
 	s.ok("get pods -A -l tier=gold", "team bare")
 	s.ok("delete namespace team")
@@ -224,7 +248,10 @@ func TestKubectlShowsAGPULeak(t *testing.T) {
 	s.ok("scale deployment web --replicas=8")
 	s.ok("get pods -A --field-selector spec.nodeName=a", "0/1 UnexpectedAdmissionError")
 	failed := strings.Fields(s.ok("get pods --field-selector status.phase=Failed -o name"))[0]
-	s.ok("describe "+failed, "Warning UnexpectedAdmissionError .* Allocate failed due to requested number of devices unavailable for nvidia.com/gpu")
+	s.ok(
+		"describe "+failed,
+		"Warning UnexpectedAdmissionError .* Allocate failed due to requested number of devices unavailable for nvidia.com/gpu",
+	)
 	s.ok("delete pods -A --field-selector spec.nodeName=a,status.phase=Failed", `pod "web-\S+" deleted`)
 }
 

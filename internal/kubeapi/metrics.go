@@ -43,8 +43,13 @@ func (q *request) serveMetrics() error {
 				continue
 			}
 			m := measurement{
-				TypeMeta: typeOf("Metrics"), Metadata: metav1.ObjectMeta{Name: obj.GetName(), Namespace: obj.GetNamespace(), Labels: obj.GetLabels()},
-				Timestamp: metav1.NewTime(c.Now()), Window: metav1.Duration{Duration: time.Minute}, Usage: usage,
+				TypeMeta: typeOf(
+					"Metrics",
+				),
+				Metadata:  metav1.ObjectMeta{Name: obj.GetName(), Namespace: obj.GetNamespace(), Labels: obj.GetLabels()},
+				Timestamp: metav1.NewTime(c.Now()),
+				Window:    metav1.Duration{Duration: time.Minute},
+				Usage:     usage,
 			}
 			// The model knows only what a whole pod uses, so the first container stands for all.
 			if pod, ok := obj.(*corev1.Pod); ok {
@@ -56,7 +61,10 @@ func (q *request) serveMetrics() error {
 		case q.ref.Name == "":
 			return list[measurement]{TypeMeta: typeOf("MetricsList"), Items: items}, nil
 		case len(items) == 0:
-			return nil, apierrors.NewNotFound(metricsVersion.WithResource(q.kind.Resource().Resource).GroupResource(), q.ref.Name)
+			return nil, apierrors.NewNotFound(
+				metricsVersion.WithResource(q.kind.Resource().Resource).GroupResource(),
+				q.ref.Name,
+			)
 		}
 		return items[0], nil
 	})

@@ -46,7 +46,11 @@ func openAPIIndex() openAPI {
 }
 
 func openAPIDocument(gv schema.GroupVersion) openAPI {
-	document := openAPI{Version: "3.0.0", Info: openAPIInfo{"Simulated Kubernetes", gv.Version}, Paths: map[string]openAPIPath{}}
+	document := openAPI{
+		Version: "3.0.0",
+		Info:    openAPIInfo{"Simulated Kubernetes", gv.Version},
+		Paths:   map[string]openAPIPath{},
+	}
 	for _, kind := range kube.Kinds {
 		if kind.GroupVersion() != gv {
 			continue

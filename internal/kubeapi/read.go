@@ -109,10 +109,16 @@ func (q *request) filter() (filter, error) {
 	}
 	for _, requirement := range f.fields.Requirements() {
 		if !fieldsOf(q.kind.New()).Has(requirement.Field) {
-			return f, notSimulated(http.StatusBadRequest, fmt.Sprintf("selecting %s by the field %q", q.kind.Resource(), requirement.Field))
+			return f, notSimulated(
+				http.StatusBadRequest,
+				fmt.Sprintf("selecting %s by the field %q", q.kind.Resource(), requirement.Field),
+			)
 		}
 	}
-	if name, exact := f.fields.RequiresExactMatch(metav1.ObjectNameField); exact && f.ref.Name == "" && q.kind.Namespaced == (f.ref.Namespace != "") {
+	if name, exact := f.fields.RequiresExactMatch(
+		metav1.ObjectNameField,
+	); exact && f.ref.Name == "" &&
+		q.kind.Namespaced == (f.ref.Namespace != "") {
 		f.ref.Name = name
 	}
 	return f, nil
@@ -127,6 +133,8 @@ func (f filter) find(c *kube.Cluster) []kube.Object {
 		}
 	case node != "" && f.ref.Namespace == "":
 		objects = c.PodsOn(node)
+	case f.ref.Kind == kube.KindPod:
+		objects = c.PodsLabelled(f.ref.Namespace, f.labels)
 	default:
 		objects = c.List(f.ref.Kind, f.ref.Namespace)
 	}
@@ -148,7 +156,9 @@ func fieldsOf(obj kube.Object) fields.Set {
 	case *corev1.Event:
 		about := o.InvolvedObject
 		set["involvedObject.apiVersion"], set["involvedObject.kind"] = about.APIVersion, about.Kind
-		set["involvedObject.namespace"], set["involvedObject.name"], set["involvedObject.uid"] = about.Namespace, about.Name, string(about.UID)
+		set["involvedObject.namespace"], set["involvedObject.name"], set["involvedObject.uid"] = about.Namespace, about.Name, string(
+			about.UID,
+		)
 		set["reason"], set["type"], set["source"] = o.Reason, o.Type, o.Source.Component
 	}
 	return set

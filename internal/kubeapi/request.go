@@ -66,7 +66,11 @@ var errDryRun = errors.New("dry run")
 
 // view answers with what the action reads.
 func (q *request) view(act action) error {
-	return q.respond(http.StatusOK, act, func(fn func(*kube.Cluster) error) error { return q.backend.View(q.Context(), fn) })
+	return q.respond(
+		http.StatusOK,
+		act,
+		func(fn func(*kube.Cluster) error) error { return q.backend.View(q.Context(), fn) },
+	)
 }
 
 // change answers with what the action does. A dry run does it all, and then fails the transaction.

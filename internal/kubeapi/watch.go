@@ -17,7 +17,8 @@ import (
 	"terraform-provider-crusoe/internal/kube"
 )
 
-// pollInterval is how often a watch looks. Other processes change the world, so nothing can tell it to.
+// pollInterval is how often a watch asks whether the world has changed. Other processes change it,
+// so nothing can tell the watch.
 const pollInterval = 200 * time.Millisecond
 
 type watchEvent struct {
@@ -36,7 +37,10 @@ type watcher struct {
 	*request
 	filter filter
 	// seen is nil before the first look.
-	seen    map[kube.Ref]sighting
+	seen map[kube.Ref]sighting
+	// version is the cluster's at the last look.
+	version uint64
+	changed func(context.Context) bool
 	pending bytes.Buffer
 }
 
@@ -56,7 +60,7 @@ func (q *request) watch() error {
 		ctx, cancel = context.WithTimeout(ctx, time.Duration(seconds)*time.Second)
 		defer cancel()
 	}
-	w := &watcher{request: q, filter: f}
+	w := &watcher{request: q, filter: f, changed: q.backend.Changed()}
 	if err := q.backend.View(ctx, w.look); err != nil {
 		return err
 	}
@@ -74,6 +78,9 @@ func (w *watcher) stream(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+		}
+		if !w.changed(ctx) {
+			continue
 		}
 		if err := w.backend.View(ctx, w.look); err != nil && ctx.Err() == nil {
 			w.emit(watch.Error, statusOf(err))
@@ -95,6 +102,11 @@ func (w *watcher) emit(kind watch.EventType, object any) {
 }
 
 func (w *watcher) look(c *kube.Cluster) error {
+	// The world changes with its clock and its other clusters too.
+	last := w.version
+	if w.version = c.Version(); w.version == last && last != 0 {
+		return nil
+	}
 	objects := w.filter.find(c)
 	version, since := stamp(objects...), w.query.Get("resourceVersion")
 	first, streamingList := w.seen == nil, w.query.Get("sendInitialEvents") == "true"
@@ -144,7 +156,9 @@ func (w *watcher) look(c *kube.Cluster) error {
 
 // outline is an object of the watched kind that has only a name and a version.
 func (w *watcher) outline(ref kube.Ref, version string) *metav1.PartialObjectMetadata {
-	obj := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, ResourceVersion: version}}
+	obj := &metav1.PartialObjectMetadata{
+		ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name, ResourceVersion: version},
+	}
 	obj.SetGroupVersionKind(w.kind.GroupVersionKind)
 	return obj
 }

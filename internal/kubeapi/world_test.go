@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -14,32 +15,64 @@ import (
 	"terraform-provider-crusoe/internal/kube"
 )
 
-// world is a Backend that, like the real one, loads the cluster for each transaction.
+// world is a Backend that opens the cluster anew for each transaction.
 type world struct {
 	mu     sync.Mutex
 	stored []byte
 	now    time.Time
 	leaky  bool
+	// views counts the calls of View.
+	views int
 }
 
+// snapshot is all that a world stores.
 type snapshot struct {
-	Cluster *kube.Cluster
+	Header  kube.Header
+	Records map[string][]byte
 	Nodes   []*kube.Node
+}
+
+func (s *snapshot) Get(name string) ([]byte, error) { return s.Records[name], nil }
+func (s *snapshot) Fail(err error)                  { panic(err) }
+
+func (s *snapshot) encode(c *kube.Cluster) ([]byte, error) {
+	c.Reconcile()
+	header, changed, err := c.Save()
+	if err != nil {
+		return nil, err
+	}
+	s.Header = header
+	for _, r := range changed {
+		s.Records[r.Name] = r.Body
+	}
+	return json.Marshal(s)
 }
 
 // newWorld has the nodes a and b, with four GPUs each.
 func newWorld(t testing.TB) *world {
 	w := &world{now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
-	s := snapshot{Cluster: kube.NewCluster("test", w.now)}
+	s := snapshot{Records: map[string][]byte{}}
 	for _, name := range []string{"a", "b"} {
 		s.Nodes = append(s.Nodes, &kube.Node{
-			Name: name, UID: "uid-" + name, Created: w.now, Since: w.now, Version: "1.35.5", Ready: true, InternalIP: "172.27.0.1",
-			Labels:      map[string]string{corev1.LabelHostname: name},
-			Allocatable: corev1.ResourceList{"cpu": resource.MustParse("16"), "memory": resource.MustParse("64Gi"), "nvidia.com/gpu": resource.MustParse("4")},
+			Name:       name,
+			UID:        "uid-" + name,
+			Created:    w.now,
+			Since:      w.now,
+			Version:    "1.35.5",
+			Ready:      true,
+			InternalIP: "172.27.0.1",
+			Labels:     map[string]string{corev1.LabelHostname: name},
+			Allocatable: corev1.ResourceList{
+				"cpu":            resource.MustParse("16"),
+				"memory":         resource.MustParse("64Gi"),
+				"nvidia.com/gpu": resource.MustParse("4"),
+			},
 		})
 	}
+	c := kube.NewCluster("test", w.now)
+	c.SetNodes(s.Nodes)
 	var err error
-	w.stored, err = json.Marshal(s)
+	w.stored, err = s.encode(c)
 	must(t, err)
 	return w
 }
@@ -63,25 +96,49 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func (w *world) View(_ context.Context, fn func(*kube.Cluster) error) error {
+func (w *world) transact(fn func(*snapshot, *kube.Cluster) error) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var s snapshot
-	if err := json.Unmarshal(w.stored, &s); err != nil {
+	s := &snapshot{}
+	if err := json.Unmarshal(w.stored, s); err != nil {
 		return err
 	}
-	s.Cluster.Attach(kube.Environment{Now: w.now, Nodes: s.Nodes, PodStart: 5 * time.Second, LeakGPUs: func(*kube.Node) bool { return w.leaky }})
-	return fn(s.Cluster)
+	c := kube.Open(s.Header, kube.Environment{
+		Now:      w.now,
+		Records:  s,
+		PodStart: 5 * time.Second,
+		LeakGPUs: func(*kube.Node) bool { return w.leaky },
+		NodeDeleted: func(deleted *kube.Node) {
+			s.Nodes = slices.DeleteFunc(s.Nodes, func(n *kube.Node) bool { return n == deleted })
+		},
+	})
+	c.SetNodes(s.Nodes)
+	return fn(s, c)
 }
 
-func (w *world) Update(ctx context.Context, fn func(*kube.Cluster) error) error {
-	return w.View(ctx, func(c *kube.Cluster) (err error) {
+func (w *world) View(_ context.Context, fn func(*kube.Cluster) error) error {
+	return w.transact(func(_ *snapshot, c *kube.Cluster) error {
+		w.views++
+		return fn(c)
+	})
+}
+
+func (w *world) Update(_ context.Context, fn func(*kube.Cluster) error) error {
+	return w.transact(func(s *snapshot, c *kube.Cluster) (err error) {
 		if err = fn(c); err == nil {
-			c.Reconcile()
-			w.stored, err = json.Marshal(snapshot{c, c.Nodes()})
+			w.stored, err = s.encode(c)
 		}
 		return err
 	})
+}
+
+func (w *world) Changed() func(context.Context) bool {
+	last := ""
+	return func(context.Context) bool {
+		before := last
+		last = w.saved()
+		return last != before
+	}
 }
 
 // advance passes long enough for pods to start.

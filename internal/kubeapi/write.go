@@ -104,13 +104,21 @@ func (q *request) remove(code int, options *metav1.DeleteOptions, run func(*kube
 		if err != nil {
 			return nil, err
 		}
-		uid, version, wanted := obj.GetUID(), obj.GetResourceVersion(), ptr.Deref(options.Preconditions, metav1.Preconditions{})
+		uid, version, wanted := obj.GetUID(), obj.GetResourceVersion(), ptr.Deref(
+			options.Preconditions,
+			metav1.Preconditions{},
+		)
 		if ptr.Deref(wanted.UID, uid) != uid || ptr.Deref(wanted.ResourceVersion, version) != version {
 			return nil, q.conflict("the object does not meet the preconditions")
 		}
 		// By the UID kubectl tells a StatefulSet's new pod from the one that it is waiting to see go.
 		status := success(int32(code))
-		status.Details = &metav1.StatusDetails{Name: q.ref.Name, Group: q.kind.Group, Kind: q.kind.Resource().Resource, UID: uid}
+		status.Details = &metav1.StatusDetails{
+			Name:  q.ref.Name,
+			Group: q.kind.Group,
+			Kind:  q.kind.Resource().Resource,
+			UID:   uid,
+		}
 		return status, run(c)
 	})
 }

@@ -36,17 +36,31 @@ func (v *Server) kubeTLS() *tls.Config {
 		trusted := x509.NewCertPool()
 		trusted.AddCert(authority.Leaf)
 		// A missing certificate passes the handshake, so that the refusal can say what is wrong.
-		return &tls.Config{Certificates: []tls.Certificate{*server}, ClientCAs: trusted, ClientAuth: tls.VerifyClientCertIfGiven, MinVersion: tls.VersionTLS12}, nil
+		return &tls.Config{
+			Certificates: []tls.Certificate{*server},
+			ClientCAs:    trusted,
+			ClientAuth:   tls.VerifyClientCertIfGiven,
+			MinVersion:   tls.VersionTLS12,
+		}, nil
 	}}
 }
 
 func (v *Server) kubeHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		kubeapi.WriteError(w, apierrors.NewUnauthorized("the address names no cluster; use the kubeconfig from `kubernetes clusters get-credentials`"))
+		kubeapi.WriteError(
+			w,
+			apierrors.NewUnauthorized(
+				"the address names no cluster; use the kubeconfig from `kubernetes clusters get-credentials`",
+			),
+		)
 	})
 	mux.HandleFunc(clustersPath+"{id}/", func(w http.ResponseWriter, r *http.Request) {
-		backend := kubeBackend{v, r.PathValue("id"), r.Method == http.MethodDelete || strings.HasSuffix(r.URL.Path, "/eviction")}
+		backend := kubeBackend{
+			v,
+			r.PathValue("id"),
+			r.Method == http.MethodDelete || strings.HasSuffix(r.URL.Path, "/eviction"),
+		}
 		if len(r.TLS.VerifiedChains) == 0 || r.TLS.VerifiedChains[0][0].Subject.CommonName != backend.clusterID {
 			kubeapi.WriteError(w, apierrors.NewUnauthorized("this cluster's client certificate is required"))
 			return
@@ -57,7 +71,11 @@ func (v *Server) kubeHandler() http.Handler {
 			return err
 		}); err != nil {
 			if api.IsNotFound(err) {
-				err = apierrors.NewForbidden(schema.GroupResource{Resource: "clusters"}, backend.clusterID, errors.New("the cluster has been deleted"))
+				err = apierrors.NewForbidden(
+					schema.GroupResource{Resource: "clusters"},
+					backend.clusterID,
+					errors.New("the cluster has been deleted"),
+				)
 			}
 			kubeapi.WriteError(w, err)
 			return
@@ -97,4 +115,16 @@ func (b kubeBackend) Update(ctx context.Context, fn func(*kube.Cluster) error) e
 		}
 		return err
 	})
+}
+
+func (b kubeBackend) Changed() func(context.Context) bool {
+	var last *store.Revision
+	return func(ctx context.Context) bool {
+		revision, err := b.sim.store.Revision(ctx)
+		_, owed := b.removed.Load(b.clusterID)
+		// An error counts as a change, so that View reports it.
+		changed := err != nil || owed || last == nil || revision != *last
+		last = &revision
+		return changed
+	}
 }

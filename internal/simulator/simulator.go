@@ -24,6 +24,7 @@ func Catalog() api.Catalog { return engine.Catalog() }
 // Simulator serves one world. It is safe for concurrent use.
 type Simulator struct {
 	store store.Store
+	cache engine.Cache
 	mux   *http.ServeMux
 	// dir is "" for a world in memory. Such a world keeps in memoryFiles, by name, what others keep beside their file.
 	dir         string

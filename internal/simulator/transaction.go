@@ -15,7 +15,7 @@ import (
 // view runs fn on the world, which is empty if nothing has been written yet.
 func (s *Simulator) view(ctx context.Context, fn func(*engine.World, store.Tx) error) error {
 	read := func(tx store.Tx) error {
-		return engine.View(interruptible{tx, ctx}, func(w *engine.World) error {
+		return s.cache.View(interruptible{tx, ctx}, func(w *engine.World) error {
 			watch(ctx, w)
 			return fn(w, tx)
 		})
@@ -30,7 +30,7 @@ func (s *Simulator) view(ctx context.Context, fn func(*engine.World, store.Tx) e
 // update runs fn on the world and stores what it changed, unless ctx ends first. fn may run twice.
 func (s *Simulator) update(ctx context.Context, fn func(*engine.World) error) error {
 	run := func(records engine.Records) (engine.Changes, error) {
-		return engine.Update(records, func(w *engine.World) error {
+		return s.cache.Update(records, func(w *engine.World) error {
 			watch(ctx, w)
 			return fn(w)
 		})

@@ -1,0 +1,94 @@
+// Package controller does what kube-controller-manager does: it runs the workloads, evicts pods from
+// tainted nodes, collects those of missing nodes, and keeps disruption budgets.
+//
+// Each kind of workload is one file, which has its defaults, validation, controller and status, and
+// one row of WorkloadKinds.
+package controller
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"terraform-provider-crusoe/internal/kube/object"
+	"terraform-provider-crusoe/internal/kube/state"
+)
+
+// WorkloadKinds lists the kinds that have pods.
+var WorkloadKinds = []*state.WorkloadKind{
+	podKind,
+	daemonSetKind,
+	deploymentKind,
+	statefulSetKind,
+	jobKind,
+}
+
+const (
+	// maxFinishedPods is how many Failed and Succeeded pods a workload keeps.
+	maxFinishedPods     = 50
+	defaultHistoryLimit = 10
+)
+
+// SyncWorkload runs a workload's controller.
+func SyncWorkload(s *state.Store, w *state.Workload) {
+	if !w.Deleted {
+		w.Kind.Sync(s, w)
+	}
+}
+
+// cleanUp drops the oldest finished pods and empty revisions beyond their limits. It spares keep, which may be nil.
+func cleanUp(s *state.Store, w *state.Workload, keep *state.Revision) {
+	if excess := w.Counts().Finished - maxFinishedPods; excess > 0 {
+		for _, p := range w.FinishedPods()[:excess] {
+			s.RemovePod(p)
+		}
+	}
+	s.PruneRevisions(w, keep)
+}
+
+// keepActive creates or deletes pods until the revision has so many active ones, as a ReplicaSet does.
+func keepActive(s *state.Store, r *state.Revision, want int) {
+	switch missing := want - r.Counts.Active; {
+	case missing < 0:
+		for _, p := range r.PodsToDelete(-missing) {
+			s.TerminatePod(p)
+		}
+	case missing > 0 && s.MayCreatePods(r.Workload):
+		for range missing {
+			s.CreatePod(r, state.Pod{})
+		}
+	}
+}
+
+// scaled resolves a number or a percentage, which validation has checked.
+func scaled(value *intstr.IntOrString, total int, roundUp bool) int {
+	n, _ := intstr.GetScaledValueFromIntOrPercent(value, total, roundUp)
+	return n
+}
+
+func defaultPodSpec(spec *corev1.PodSpec) {
+	spec.RestartPolicy = cmp.Or(spec.RestartPolicy, corev1.RestartPolicyAlways)
+}
+
+var specPath = field.NewPath("spec")
+
+// validateReplicated checks what Deployments, StatefulSets and DaemonSets have in common.
+func validateReplicated(p *object.Problems, spec state.WorkloadSpec) {
+	p.Template(specPath.Child("template"), spec.Template, corev1.RestartPolicyAlways)
+	p.NonNegative(specPath.Child("minReadySeconds"), &spec.MinReadySeconds)
+	p.NonNegative(specPath.Child("revisionHistoryLimit"), spec.History)
+	if spec.Replicas != nil {
+		p.NonNegative(specPath.Child("replicas"), *spec.Replicas)
+	}
+	p.Selector(specPath.Child("selector"), spec.Selector)
+	switch selector := object.SelectorOf(spec.Selector); {
+	case spec.Selector == nil || selector.Empty():
+		p.Add(field.Required(specPath.Child("selector"), ""))
+	case !selector.Matches(labels.Set(spec.Template.Labels)):
+		path := specPath.Child("template", "metadata", "labels")
+		p.Add(field.Invalid(path, spec.Template.Labels, "`selector` does not match template `labels`"))
+	}
+}

@@ -1,0 +1,169 @@
+package controller
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"terraform-provider-crusoe/internal/kube/object"
+	"terraform-provider-crusoe/internal/kube/state"
+)
+
+// BudgetKind is PodDisruptionBudget.
+var BudgetKind = object.Kind{
+	GroupVersionKind: policyv1.SchemeGroupVersion.WithKind(object.KindBudget),
+	Empty:            &policyv1.PodDisruptionBudget{},
+	ShortNames:       []string{"pdb"},
+	Namespaced:       true,
+	Authored:         true,
+	Default:          defaultBudget,
+	Validate:         validateBudget,
+	Columns:          "Name,Min Available,Max Unavailable,Allowed Disruptions,Age",
+	Cells:            budgetCells,
+}
+
+func defaultBudget(obj object.Object) {
+	obj.(*policyv1.PodDisruptionBudget).Status = policyv1.PodDisruptionBudgetStatus{}
+}
+
+func validateBudget(p *object.Problems, obj object.Object) {
+	spec := &obj.(*policyv1.PodDisruptionBudget).Spec
+	p.Metadata(obj, apivalidation.NameIsDNSSubdomain)
+	p.Selector(specPath.Child("selector"), spec.Selector)
+	p.IntOrPercent(specPath.Child("minAvailable"), spec.MinAvailable, 100)
+	p.IntOrPercent(specPath.Child("maxUnavailable"), spec.MaxUnavailable, 100)
+	if spec.MinAvailable != nil && spec.MaxUnavailable != nil {
+		p.Add(field.Forbidden(specPath, "minAvailable and maxUnavailable cannot be both set"))
+	}
+	if policy := spec.UnhealthyPodEvictionPolicy; policy != nil {
+		object.OneOf(p, specPath.Child("unhealthyPodEvictionPolicy"), *policy, policyv1.AlwaysAllow, policyv1.IfHealthyBudget)
+	}
+}
+
+func budgetCells(obj object.Object, now time.Time) []any {
+	b, unset := obj.(*policyv1.PodDisruptionBudget), intstr.FromString("N/A")
+	least, most := ptr.Deref(b.Spec.MinAvailable, unset), ptr.Deref(b.Spec.MaxUnavailable, unset)
+	return []any{b.Name, least, most, b.Status.DisruptionsAllowed, object.Age(b, now)}
+}
+
+// BudgetStatus is how a PodDisruptionBudget stands.
+type BudgetStatus struct {
+	Budget                     state.Budget
+	Expected, Desired, Healthy int
+	// unknown is set if the budget needs a replica count that some pod's controller does not have.
+	unknown bool
+}
+
+// StatusOfBudget counts a budget's pods.
+func StatusOfBudget(s *state.Store, b state.Budget) *BudgetStatus {
+	status := &BudgetStatus{Budget: b}
+	pods, replicas, unscalable := 0, 0, false
+	counted := map[*state.Workload]bool{}
+	for _, r := range s.Selected(b.Selector) {
+		pods += r.Counts.Total
+		status.Healthy += r.Counts.Healthy
+		w := r.Workload
+		if r.Counts.Total == 0 || counted[w] || w.Deleted || w.Kind.Bare {
+			continue
+		}
+		counted[w] = true
+		if w.Spec.Replicas != nil {
+			replicas += int(**w.Spec.Replicas)
+		} else {
+			unscalable = true
+		}
+	}
+	switch least, most := b.Spec.MinAvailable, b.Spec.MaxUnavailable; {
+	case most != nil:
+		status.Expected, status.unknown = replicas, unscalable
+		status.Desired = max(0, replicas-scaled(most, replicas, true))
+	case least != nil && least.Type == intstr.Int:
+		status.Expected, status.Desired = pods, least.IntValue()
+	case least != nil:
+		status.Expected, status.unknown = replicas, unscalable
+		status.Desired = scaled(least, replicas, true)
+	}
+	return status
+}
+
+// DisruptionsAllowed is how many healthy pods may be evicted now.
+func (b *BudgetStatus) DisruptionsAllowed() int {
+	if b.Expected == 0 || b.unknown {
+		return 0
+	}
+	return max(0, b.Healthy-b.Desired)
+}
+
+// API returns the status of the budget's object.
+func (b *BudgetStatus) API() policyv1.PodDisruptionBudgetStatus {
+	return policyv1.PodDisruptionBudgetStatus{
+		ObservedGeneration: b.Budget.Generation,
+		DisruptionsAllowed: int32(b.DisruptionsAllowed()),
+		CurrentHealthy:     int32(b.Healthy),
+		DesiredHealthy:     int32(b.Desired),
+		ExpectedPods:       int32(b.Expected),
+	}
+}
+
+// Evictions decides a run of evictions, and charges each to its budget. It deletes no pod.
+type Evictions struct {
+	store    *state.Store
+	statuses map[*policyv1.PodDisruptionBudget]*BudgetStatus
+	covering map[*state.Revision][]*BudgetStatus
+}
+
+// NewEvictions starts from the budgets as they stand.
+func NewEvictions(s *state.Store) *Evictions {
+	return &Evictions{s, map[*policyv1.PodDisruptionBudget]*BudgetStatus{}, map[*state.Revision][]*BudgetStatus{}}
+}
+
+func (e *Evictions) budgetsOf(r *state.Revision) []*BudgetStatus {
+	covering, known := e.covering[r]
+	if known {
+		return covering
+	}
+	for _, b := range e.store.Budgets(r.Workload.Ref.Namespace) {
+		if !e.store.Selects(b.Selector, r) {
+			continue
+		}
+		if e.statuses[b.PodDisruptionBudget] == nil {
+			e.statuses[b.PodDisruptionBudget] = StatusOfBudget(e.store, b)
+		}
+		covering = append(covering, e.statuses[b.PodDisruptionBudget])
+	}
+	e.covering[r] = covering
+	return covering
+}
+
+// Charge returns the budgets that forbid evicting p. If there are none, the eviction is counted.
+func (e *Evictions) Charge(p *state.Pod) (blockers []*BudgetStatus) {
+	if !p.Active() || p.Phase != corev1.PodRunning {
+		return nil
+	}
+	covering := e.budgetsOf(p.Revision)
+	if len(covering) != 1 {
+		return covering
+	}
+	b := covering[0]
+	alwaysAllow := ptr.Deref(b.Budget.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
+	switch {
+	case !p.Healthy() && (alwaysAllow || b.Healthy >= b.Desired && b.Desired > 0):
+	case b.DisruptionsAllowed() == 0:
+		return covering
+	case p.Healthy():
+		b.Healthy--
+	}
+	return nil
+}
+
+// Refund takes back an eviction that Charge counted.
+func (e *Evictions) Refund(p *state.Pod) {
+	if covering := e.budgetsOf(p.Revision); len(covering) == 1 && p.Healthy() {
+		covering[0].Healthy++
+	}
+}

@@ -1,0 +1,221 @@
+package controller
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"terraform-provider-crusoe/internal/kube/object"
+	"terraform-provider-crusoe/internal/kube/state"
+)
+
+var statefulSetKind = &state.WorkloadKind{
+	Kind: object.Kind{
+		GroupVersionKind: appsv1.SchemeGroupVersion.WithKind(object.KindStatefulSet),
+		Empty:            &appsv1.StatefulSet{},
+		ShortNames:       []string{"sts"},
+		Namespaced:       true,
+		Authored:         true,
+		Default:          defaultStatefulSet,
+		Validate:         validateStatefulSet,
+		ValidateUpdate:   validateStatefulSetUpdate,
+		Unmodelled:       unmodelledInStatefulSet,
+		Columns:          "Name,Ready,Age;Containers,Images",
+		Cells:            statefulSetCells,
+	},
+	Spec:   statefulSetSpec,
+	Sync:   syncStatefulSet,
+	Status: statefulSetStatus,
+	RevisionLabels: func(r *state.Revision) labels.Set {
+		return labels.Set{appsv1.ControllerRevisionHashLabelKey: revisionName(r)}
+	},
+	PodLabels: func(p *state.Pod) labels.Set {
+		return labels.Set{appsv1.StatefulSetPodNameLabel: p.Name, appsv1.PodIndexLabel: strconv.Itoa(p.Ordinal)}
+	},
+	SpreadWith:  func(r *state.Revision) []*state.Revision { return r.Workload.Revisions },
+	Restartable: true,
+}
+
+func revisionName(r *state.Revision) string { return r.Workload.Ref.Name + "-" + r.Hash }
+
+func statefulSetSpec(obj object.Object) state.WorkloadSpec {
+	spec := &obj.(*appsv1.StatefulSet).Spec
+	return state.WorkloadSpec{
+		Template:        &spec.Template,
+		Selector:        spec.Selector,
+		Replicas:        &spec.Replicas,
+		MinReadySeconds: spec.MinReadySeconds,
+	}
+}
+
+func defaultStatefulSet(obj object.Object) {
+	set := obj.(*appsv1.StatefulSet)
+	set.Status = appsv1.StatefulSetStatus{}
+	defaultPodSpec(&set.Spec.Template.Spec)
+	object.SetDefault(&set.Spec.RevisionHistoryLimit, defaultHistoryLimit)
+	set.Spec.PodManagementPolicy = cmp.Or(set.Spec.PodManagementPolicy, appsv1.OrderedReadyPodManagement)
+	strategy := &set.Spec.UpdateStrategy
+	strategy.Type = cmp.Or(strategy.Type, appsv1.RollingUpdateStatefulSetStrategyType)
+	if strategy.Type == appsv1.RollingUpdateStatefulSetStrategyType {
+		object.SetDefault(&strategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
+		object.SetDefault(&strategy.RollingUpdate.Partition, 0)
+	}
+}
+
+func validateStatefulSet(p *object.Problems, obj object.Object) {
+	p.Metadata(obj, apivalidation.NameIsDNSLabel)
+	validateReplicated(p, statefulSetSpec(obj))
+	spec, path := &obj.(*appsv1.StatefulSet).Spec, specPath.Child("updateStrategy")
+	object.OneOf(p, specPath.Child("podManagementPolicy"), spec.PodManagementPolicy,
+		appsv1.OrderedReadyPodManagement, appsv1.ParallelPodManagement)
+	object.OneOf(p, path.Child("type"), spec.UpdateStrategy.Type,
+		appsv1.RollingUpdateStatefulSetStrategyType, appsv1.OnDeleteStatefulSetStrategyType)
+	if rolling := spec.UpdateStrategy.RollingUpdate; rolling != nil {
+		p.NonNegative(path.Child("rollingUpdate", "partition"), rolling.Partition)
+		if spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
+			p.Add(field.Forbidden(path.Child("rollingUpdate"), "only allowed for updateStrategy 'RollingUpdate'"))
+		}
+	}
+	if spec.Ordinals != nil {
+		p.NonNegative(specPath.Child("ordinals", "start"), &spec.Ordinals.Start)
+	}
+}
+
+func validateStatefulSetUpdate(p *object.Problems, obj, old object.Object) {
+	spec, was := &obj.(*appsv1.StatefulSet).Spec, &old.(*appsv1.StatefulSet).Spec
+	p.Immutable(specPath.Child("podManagementPolicy"), spec.PodManagementPolicy, was.PodManagementPolicy)
+}
+
+func unmodelledInStatefulSet(obj object.Object) (fields []string) {
+	spec := &obj.(*appsv1.StatefulSet).Spec
+	if len(spec.VolumeClaimTemplates) > 0 {
+		fields = append(fields, "volumeClaimTemplates")
+	}
+	rolling := spec.UpdateStrategy.RollingUpdate
+	if rolling != nil && rolling.MaxUnavailable != nil && rolling.MaxUnavailable.String() != "1" {
+		fields = append(fields, "a StatefulSet's maxUnavailable")
+	}
+	return fields
+}
+
+func syncStatefulSet(s *state.Store, w *state.Workload) {
+	w.Desired = int(**w.Spec.Replicas)
+	keepMembers(s, w)
+	// The pods below the partition are made from the settled revision.
+	cleanUp(s, w, settledRevision(w))
+}
+
+// keepMembers keeps one pod for each ordinal. A pod is replaced only once it has
+// gone, so one that is Terminating on a silent node holds its place for ever.
+func keepMembers(s *state.Store, w *state.Workload) {
+	spec := &w.Object.(*appsv1.StatefulSet).Spec
+	ordered := spec.PodManagementPolicy == appsv1.OrderedReadyPodManagement
+	first := int(ptr.Deref(spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
+	partition := 0
+	if rolling := spec.UpdateStrategy.RollingUpdate; rolling != nil {
+		partition = min(int(ptr.Deref(rolling.Partition, 0)), w.Desired)
+	}
+	members := make([]*state.Pod, w.Desired)
+	var surplus []*state.Pod
+	for p := range w.Pods() {
+		if i := p.Ordinal - first; i >= 0 && i < len(members) {
+			members[i] = p
+		} else {
+			surplus = append(surplus, p)
+		}
+	}
+
+	for i, p := range members {
+		if (p == nil || p.Finished()) && s.MayCreatePods(w) {
+			if p != nil {
+				s.RemovePod(p)
+			}
+			members[i] = createMember(s, w, first+i, i >= partition)
+		}
+		if ordered && !available(members[i]) {
+			return
+		}
+	}
+
+	slices.SortFunc(surplus, func(a, b *state.Pod) int { return b.Ordinal - a.Ordinal })
+	for _, p := range surplus {
+		s.TerminatePod(p)
+		if ordered {
+			return
+		}
+	}
+
+	unfinished := func(p *state.Pod) bool { return !available(p) || p.Revision != w.Newest() }
+	if !slices.ContainsFunc(members, unfinished) {
+		w.Settled = w.Newest().Hash
+	} else if spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType {
+		updateMembers(s, w, members[partition:])
+	}
+}
+
+func available(p *state.Pod) bool { return p != nil && p.Available() }
+
+// settledRevision is the one that a StatefulSet is being updated from. It is nil before the first has settled.
+func settledRevision(w *state.Workload) *state.Revision {
+	if i := slices.IndexFunc(w.Revisions, func(r *state.Revision) bool { return r.Hash == w.Settled }); i >= 0 {
+		return w.Revisions[i]
+	}
+	return nil
+}
+
+func currentRevision(w *state.Workload) *state.Revision {
+	return cmp.Or(settledRevision(w), w.Revisions[0])
+}
+
+// createMember returns nil while another pod has the name, such as that of a deleted StatefulSet.
+func createMember(s *state.Store, w *state.Workload, ordinal int, updated bool) *state.Pod {
+	name := w.Ref.Name + "-" + strconv.Itoa(ordinal)
+	if s.Pod(object.Ref{Kind: object.KindPod, Namespace: w.Ref.Namespace, Name: name}) != nil {
+		return nil
+	}
+	r := w.Newest()
+	if !updated {
+		r = currentRevision(w)
+	}
+	return s.CreatePod(r, state.Pod{Name: name, Ordinal: ordinal})
+}
+
+// updateMembers replaces one outdated pod at a time, from the highest ordinal down.
+func updateMembers(s *state.Store, w *state.Workload, members []*state.Pod) {
+	for _, p := range slices.Backward(members) {
+		if p != nil && p.Revision != w.Newest() {
+			s.TerminatePod(p)
+		}
+		if !available(p) {
+			return
+		}
+	}
+}
+
+func statefulSetStatus(_ *state.Store, w *state.Workload, obj object.Object) {
+	set, all, current := obj.(*appsv1.StatefulSet), w.Counts(), currentRevision(w)
+	set.Status = appsv1.StatefulSetStatus{
+		ObservedGeneration: set.Generation,
+		Replicas:           int32(all.Active + all.Terminating),
+		ReadyReplicas:      int32(all.Healthy),
+		AvailableReplicas:  int32(all.Available),
+		CurrentReplicas:    int32(current.Counts.Active),
+		CurrentRevision:    revisionName(current),
+		UpdatedReplicas:    int32(w.Newest().Counts.Active),
+		UpdateRevision:     revisionName(w.Newest()),
+	}
+}
+
+func statefulSetCells(obj object.Object, now time.Time) []any {
+	set := obj.(*appsv1.StatefulSet)
+	containers, images := object.ContainerCells(&set.Spec.Template)
+	ready := object.OutOf(set.Status.ReadyReplicas, *set.Spec.Replicas)
+	return []any{set.Name, ready, object.Age(set, now), containers, images}
+}

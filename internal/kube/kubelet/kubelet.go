@@ -1,0 +1,84 @@
+// Package kubelet does on each node what the kubelet does: it admits, starts and stops pods, keeps
+// the ledger of GPUs, and kills pods that use more memory than there is.
+package kubelet
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"terraform-provider-crusoe/internal/kube/state"
+)
+
+// Sync stops, admits and starts the pods of a node that has a Node object.
+func Sync(s *state.Store, n *state.Node) {
+	reportReadiness(s, n)
+	if !n.Object.Ready {
+		return
+	}
+	for _, p := range s.LivePodsOn(n.Name) {
+		if p.Terminating() {
+			stop(s, p)
+		}
+	}
+	admit(s, n)
+	for _, p := range s.LivePodsOn(n.Name) {
+		if p.Active() {
+			run(s, p)
+		}
+	}
+	enforceMemory(s, n)
+}
+
+// reportReadiness hides that pods are ready while the node is NotReady.
+func reportReadiness(s *state.Store, n *state.Node) {
+	silent := !n.Object.Ready
+	for _, p := range s.LivePodsOn(n.Name) {
+		if !p.Occupying() || p.Silent == silent {
+			continue
+		}
+		s.UpdatePod(p, func() {
+			if p.Silent = silent; !silent && p.ReadySince != 0 {
+				p.ReadySince = s.Now
+			}
+		})
+	}
+}
+
+func stop(s *state.Store, p *state.Pod) {
+	if s.Reached(state.Deadline{At: p.Stops, Subject: p.Ref(), What: "stops", Starting: p.Occupying()}) {
+		ReleaseGPUs(s, p)
+		s.RemovePod(p)
+	}
+}
+
+func run(s *state.Store, p *state.Pod) {
+	if p.Phase == "" {
+		if !s.Reached(state.Deadline{At: p.Starts, Subject: p.Ref(), What: "starts", Starting: true}) {
+			return
+		}
+		s.UpdatePod(p, func() { p.Phase, p.Starts, p.ReadySince = corev1.PodRunning, s.Now, s.Now })
+	}
+	runFor := p.Info().RunFor
+	if runFor == 0 || p.Crashed != 0 {
+		return
+	}
+	if s.Reached(state.Deadline{At: p.Starts.Add(runFor), Subject: p.Ref(), What: "completes"}) {
+		Finish(s, p, corev1.PodSucceeded, "", "")
+	}
+}
+
+// Finish ends a pod for good. It stays listed, and holds nothing.
+func Finish(s *state.Store, p *state.Pod, phase corev1.PodPhase, reason, message string) {
+	ReleaseGPUs(s, p)
+	s.UpdatePod(p, func() {
+		p.Phase, p.Reason, p.Message = phase, reason, message
+		p.FinishedAt, p.ReadySince = s.Now, 0
+	})
+	switch w := p.Workload(); {
+	case p.Terminating():
+	case phase == corev1.PodFailed:
+		s.CountFailure(w)
+	case w.Kind.RunsToCompletion():
+		w.Kind.CountPod(w, true)
+		w.Failures = state.Backoff{}
+	}
+}

@@ -1,0 +1,74 @@
+package object
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	kjson "sigs.k8s.io/json"
+)
+
+// Decode reads JSON into an API object. Unknown and duplicate fields do not stop
+// it; they are returned for the caller to refuse or to warn of.
+func Decode(data []byte, into runtime.Object) (unknown []error, err error) {
+	var tree any
+	if err := kjson.UnmarshalCaseSensitivePreserveInts(data, &tree); err != nil {
+		return nil, err
+	}
+	if err := checkQuantities(tree, nil, false); err != nil {
+		return nil, err
+	}
+	return kjson.UnmarshalStrict(data, into)
+}
+
+// StrictError is the API server's refusal of the unknown fields that Decode found.
+func StrictError(unknown []error) error { return runtime.NewStrictDecodingError(unknown) }
+
+// checkQuantities walks the document for a bad quantity, because the decoder's error would not say where it is.
+func checkQuantities(value any, path *field.Path, quantity bool) error {
+	switch value := value.(type) {
+	case nil:
+	case []any:
+		for i, item := range value {
+			if err := checkQuantities(item, path.Index(i), false); err != nil {
+				return err
+			}
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if holdsFreeText(key) {
+				continue
+			}
+			if err := checkQuantities(value[key], path.Child(key), quantity || holdsQuantities(key)); err != nil {
+				return err
+			}
+		}
+	default:
+		if !quantity {
+			return nil
+		}
+		if _, err := ParseQuantity(strings.TrimSpace(fmt.Sprint(value))); err != nil {
+			return field.Invalid(path, value, err.Error())
+		}
+	}
+	return nil
+}
+
+func holdsQuantities(key string) bool {
+	switch key {
+	case "requests", "limits", "overhead", "capacity", "allocatable", "allocatedResources", "sizeLimit", "divisor":
+		return true
+	}
+	return false
+}
+
+func holdsFreeText(key string) bool {
+	switch key {
+	case "labels", "annotations", "matchLabels", "nodeSelector", "volumeAttributes", "options", "managedFields":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,87 @@
+package object
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Node is as much of a Node object as the model reads.
+//
+// Nodes are stored with their pool rather than with the Cluster, so that a pool
+// can be read or changed without loading its neighbours.
+type Node struct {
+	Name        string              `json:"name"`
+	UID         string              `json:"uid"`
+	Created     time.Time           `json:"created"`
+	Version     string              `json:"version"`
+	InternalIP  string              `json:"internal_ip,omitempty"`
+	Labels      map[string]string   `json:"labels"`
+	Annotations map[string]string   `json:"annotations,omitempty"`
+	Taints      []corev1.Taint      `json:"taints,omitempty"`
+	Allocatable corev1.ResourceList `json:"allocatable"`
+
+	// Unschedulable is set through Cordon, which keeps the matching taint in step.
+	Unschedulable bool `json:"unschedulable,omitempty"`
+	// Ready is set through SetReady. Since is when it last changed.
+	Ready bool      `json:"ready"`
+	Since time.Time `json:"since"`
+}
+
+// CordonTaint is on every node that is cordoned.
+var CordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
+
+// Capacity is Allocatable, with the kubelet's default limit of pods if it gives none.
+func (n *Node) Capacity() Resources {
+	const defaultMaxPods = 110
+	capacity := ResourcesOf(n.Allocatable)
+	if _, given := n.Allocatable[corev1.ResourcePods]; !given {
+		capacity.Pods = defaultMaxPods
+	}
+	return capacity
+}
+
+// SetReady records that the kubelet reports again, or has fallen silent.
+func (n *Node) SetReady(ready bool, now time.Time) {
+	if n.Ready == ready {
+		return
+	}
+	n.Ready, n.Since = ready, now
+	for _, effect := range []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute} {
+		n.setTaint(corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: effect}, !ready, now)
+	}
+}
+
+// Cordon closes the node to new pods, or opens it again.
+func (n *Node) Cordon(closed bool, now time.Time) {
+	n.Unschedulable = closed
+	n.setTaint(CordonTaint, closed, now)
+}
+
+// AddTaint adds a taint, or changes the value of the one with its key and effect.
+func (n *Node) AddTaint(taint corev1.Taint, now time.Time) {
+	if taint.Effect == corev1.TaintEffectNoExecute {
+		taint.TimeAdded = &metav1.Time{Time: now}
+	}
+	switch i := slices.IndexFunc(n.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }); {
+	case i < 0:
+		n.Taints = append(n.Taints, taint)
+	case n.Taints[i].Value != taint.Value:
+		n.Taints[i] = taint
+	}
+}
+
+// RemoveTaint removes the taint with this key and effect, if there is one.
+func (n *Node) RemoveTaint(taint corev1.Taint) {
+	n.Taints = slices.DeleteFunc(n.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) })
+}
+
+func (n *Node) setTaint(taint corev1.Taint, present bool, now time.Time) {
+	if present {
+		n.AddTaint(taint, now)
+	} else {
+		n.RemoveTaint(taint)
+	}
+}

@@ -1,0 +1,108 @@
+// Package object has the values that every part of the Kubernetes model shares: kinds, references,
+// nodes, resources and time. It also decodes and validates API objects.
+package object
+
+import (
+	"cmp"
+	"reflect"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// The names of the kinds that other code refers to.
+const (
+	KindBudget      = "PodDisruptionBudget"
+	KindDaemonSet   = "DaemonSet"
+	KindDeployment  = "Deployment"
+	KindEvent       = "Event"
+	KindJob         = "Job"
+	KindNamespace   = "Namespace"
+	KindNode        = "Node"
+	KindPod         = "Pod"
+	KindReplicaSet  = "ReplicaSet"
+	KindStatefulSet = "StatefulSet"
+)
+
+// Object is a pointer to one of the k8s.io/api types.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// Clone returns a deep copy.
+func Clone[T Object](obj T) T { return obj.DeepCopyObject().(T) }
+
+// Kind is what the API server knows of one kind of object. Any of its functions may be nil.
+type Kind struct {
+	schema.GroupVersionKind
+	// Empty is an object of the kind's Go type.
+	Empty      Object
+	ShortNames []string
+	Namespaced bool
+	// Authored kinds are written by users. The model makes the others.
+	Authored bool
+
+	// Default fills in the defaults that the model or kubectl reads, and drops the status.
+	Default func(Object)
+	// Validate checks an object that has its defaults.
+	Validate func(*Problems, Object)
+	// ValidateUpdate reports the changes that Kubernetes lets no update make.
+	ValidateUpdate func(p *Problems, obj, old Object)
+	// Unmodelled names the fields that are set, would bear on the object's pods, and have no effect here.
+	Unmodelled func(Object) []string
+
+	// Columns has the headings of kubectl get. Those after a semicolon are for -o wide.
+	Columns string
+	// Cells returns an object's row under Columns.
+	Cells func(obj Object, now time.Time) []any
+}
+
+// New returns an empty object of the kind.
+func (k Kind) New() Object { return Clone(k.Empty) }
+
+// Resource returns the kind's group and plural name.
+func (k Kind) Resource() schema.GroupResource {
+	return schema.GroupResource{Group: k.Group, Resource: strings.ToLower(k.Kind) + "s"}
+}
+
+// Ref names an object.
+type Ref struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// RefOf names obj.
+func RefOf(obj Object) Ref {
+	return Ref{Kind: reflect.TypeOf(obj).Elem().Name(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
+}
+
+// String gives the form "Deployment default/web".
+func (r Ref) String() string {
+	if r.Namespace == "" {
+		return r.Kind + " " + r.Name
+	}
+	return r.Kind + " " + r.Namespace + "/" + r.Name
+}
+
+// CompareRefs orders by namespace, name and kind.
+func CompareRefs(a, b Ref) int {
+	switch {
+	case a.Namespace != b.Namespace:
+		return cmp.Compare(a.Namespace, b.Namespace)
+	case a.Name != b.Name:
+		return cmp.Compare(a.Name, b.Name)
+	}
+	return cmp.Compare(a.Kind, b.Kind)
+}
+
+// SetDefault gives an optional field a value, unless it has one.
+func SetDefault[T any](field **T, value T) {
+	if *field == nil {
+		*field = &value
+	}
+}

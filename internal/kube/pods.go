@@ -1,0 +1,148 @@
+package kube
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+
+	"terraform-provider-crusoe/internal/kube/controller"
+	"terraform-provider-crusoe/internal/kube/kubelet"
+	"terraform-provider-crusoe/internal/kube/object"
+	"terraform-provider-crusoe/internal/kube/state"
+)
+
+// podsIn yields the pods of a namespace, or of all if it is empty.
+func (c *Cluster) podsIn(namespace string) iter.Seq[*state.Pod] {
+	return func(yield func(*state.Pod) bool) {
+		for w := range c.workloadsIn(namespace) {
+			for p := range c.store.Load(w).Pods() {
+				if !yield(p) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// PodsOn returns, as List would, the pods that are bound to a node.
+func (c *Cluster) PodsOn(node string) []Object {
+	var objects []Object
+	for _, p := range c.store.PodsOn(node) {
+		objects = append(objects, c.podObject(p))
+	}
+	return sortedObjects(objects)
+}
+
+// PodsLabelled returns, as List would, at least those pods of a namespace, or of all, that the selector selects.
+func (c *Cluster) PodsLabelled(namespace string, selector labels.Selector) []Object {
+	var objects []Object
+	required := state.RequiredLabels(selector)
+	for w := range c.workloadsIn(namespace) {
+		if w.Kind.PodLabels == nil && !w.MayHaveLabels(required) {
+			continue
+		}
+		for p := range c.store.Load(w).Pods() {
+			objects = append(objects, c.podObject(p))
+		}
+	}
+	return sortedObjects(objects)
+}
+
+func (c *Cluster) podObject(p *state.Pod) *corev1.Pod {
+	w, info := p.Workload(), p.Info()
+	obj := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:              p.Name,
+			Namespace:         w.Ref.Namespace,
+			UID:               c.store.PodUID(p),
+			CreationTimestamp: p.Created.Meta(),
+			Labels:            info.Labels,
+			Annotations:       p.Revision.Template.Annotations,
+			OwnerReferences:   controller.PodOwners(c.store, p.Revision),
+		},
+		Spec:   info.Spec,
+		Status: kubelet.PodStatus(c.store, p, c.scheduler.Unfit(p)),
+	}
+	obj.Spec.NodeName = p.Node
+	if w.Kind.PodLabels != nil {
+		obj.Labels = labels.Merge(info.Labels, w.Kind.PodLabels(p))
+	}
+	if p.Terminating() {
+		grace := ptr.Deref(info.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
+		obj.DeletionTimestamp, obj.DeletionGracePeriodSeconds = ptr.To(p.Stops.Meta()), &grace
+	}
+	return obj
+}
+
+func (c *Cluster) podCells(pod *corev1.Pod) []any {
+	var ready, restarts int32
+	for _, container := range pod.Status.ContainerStatuses {
+		restarts += container.RestartCount
+		if container.Ready {
+			ready++
+		}
+	}
+	status := kubelet.PrintedStatus(c.store.Pod(RefOf(pod)))
+	return []any{
+		pod.Name, object.OutOf(ready, int32(len(pod.Spec.Containers))), status, restarts, object.Age(pod, c.Now()),
+		cmp.Or(pod.Status.PodIP, cellNone), cmp.Or(pod.Spec.NodeName, cellNone), cellNone, cellNone,
+	}
+}
+
+// PodSummary is a line of kubectl get pods.
+type PodSummary struct {
+	Namespace, Name string
+	// Owner is the name of the workload, which for a bare pod is its own.
+	Owner string
+	Node  string
+	// Status is as kubectl prints it, and Message says why a pod is Pending or has failed.
+	Status, Message string
+}
+
+// Pods returns every pod, in order of namespace and name.
+func (c *Cluster) Pods() []PodSummary {
+	all := slices.Collect(c.podsIn(""))
+	slices.SortFunc(all, func(a, b *state.Pod) int { return object.CompareRefs(a.Ref(), b.Ref()) })
+	pods := make([]PodSummary, len(all))
+	for i, p := range all {
+		pods[i] = c.podSummary(p)
+	}
+	return pods
+}
+
+func (c *Cluster) podSummary(p *state.Pod) PodSummary {
+	owner := p.Workload().Ref
+	return PodSummary{
+		Namespace: owner.Namespace,
+		Name:      p.Name,
+		Owner:     owner.Name,
+		Node:      p.Node,
+		Status:    kubelet.PrintedStatus(p),
+		Message:   cmp.Or(c.scheduler.Unfit(p), p.Message),
+	}
+}
+
+// Usage returns the CPU and memory that a Node or a Pod uses. It reports false if
+// there is nothing to measure: the pod is not running, or the node is NotReady.
+func (c *Cluster) Usage(ref Ref) (corev1.ResourceList, bool) {
+	node, used := ref.Name, object.Resources{}
+	switch p := c.store.Pod(ref); {
+	case ref.Kind == KindNode:
+		used = kubelet.Usage(c.store, node)
+	case p != nil && kubelet.Running(p):
+		node, used = p.Node, p.Info().Usage
+	default:
+		return nil, false
+	}
+	n := c.store.Node(node)
+	return corev1.ResourceList{
+		corev1.ResourceCPU:    *resource.NewMilliQuantity(used.MilliCPU, resource.DecimalSI),
+		corev1.ResourceMemory: *resource.NewQuantity(used.Memory, resource.BinarySI),
+	}, n != nil && n.Object.Ready
+}

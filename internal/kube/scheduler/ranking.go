@@ -1,0 +1,225 @@
+package scheduler
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"terraform-provider-crusoe/internal/kube/minheap"
+	"terraform-provider-crusoe/internal/kube/state"
+)
+
+// ranking finds the best node for a pod without looking at every node.
+//
+// It sorts the nodes into classes whose members every filter and every score treats alike, except
+// the score for free resources, by which each class is a heap. So only the top of each class can
+// win, and there are few classes: about one for each zone and each count of replicas on a node.
+// Revisions that ask the same of a node share a ranking, and move only the nodes where their pods are.
+type ranking struct {
+	snapshot  *Snapshot
+	pod       *state.PodInfo
+	preferred *nodeaffinity.PreferredSchedulingTerms
+	wideKeys  []string
+
+	// topology is that of the revision that is being placed.
+	topology *topology
+	entries  []*entry // by node index
+	classes  []*class
+	byKey    map[classKey]*class
+	// marked has the entries whose class depends on the topology.
+	marked []*entry
+	// moves is how many of the snapshot's moves the classes reflect.
+	moves int
+}
+
+type rankingKey struct {
+	signature uint64
+	wideKeys  string
+	// revision is set for one that has pods on so many nodes that sharing would move most of them.
+	revision *state.Revision
+}
+
+// traits are what does not change about a node while pods are placed.
+type traits struct {
+	domains string
+	// taints counts untolerated PreferNoSchedule taints; affinity sums the weights of preferred node affinity.
+	taints, affinity int64
+}
+
+type classKey struct {
+	refusal string
+	traits
+	marks uint64
+}
+
+type entry struct {
+	// resourceScore and order are all that a heap compares. order repeats the node's index to save a cache miss.
+	resourceScore int64
+	order         int
+
+	heapIndex int
+	class     *class
+	node      *nodeInfo
+	traits    traits
+	marked    bool
+}
+
+func (e *entry) before(other *entry) bool {
+	return e.resourceScore > other.resourceScore || e.resourceScore == other.resourceScore && e.order < other.order
+}
+
+type class struct {
+	key     classKey
+	entries *minheap.Heap[*entry]
+}
+
+// rank returns a ranking for r's pods. It is good until rank is called for another revision, or a node comes or goes.
+func (s *Snapshot) rank(r *state.Revision) *ranking {
+	const maxRankings, manyNodes = 64, 32
+	if k := s.rankingOf[r]; k != nil && k.topology.revision == r && k.topology.epoch == s.epoch {
+		return k
+	}
+	t := s.topologyFor(r)
+	wideKeys := t.wideKeys()
+	key := rankingKey{signature: r.Info().Signature(), wideKeys: strings.Join(wideKeys, " ")}
+	if len(t.marked) > manyNodes+len(s.nodes)/4 {
+		key.revision = r
+	}
+	k := s.rankings[key]
+	if k == nil {
+		if len(s.rankings) == maxRankings {
+			clear(s.rankings)
+			clear(s.rankingOf)
+		}
+		k = s.newRanking(r.Info(), wideKeys)
+		s.rankings[key] = k
+	}
+	k.setTopology(t)
+	s.rankingOf[r] = k
+	return k
+}
+
+func (s *Snapshot) newRanking(pod *state.PodInfo, wideKeys []string) *ranking {
+	k := &ranking{snapshot: s, pod: pod, wideKeys: wideKeys, byKey: map[classKey]*class{}, moves: len(s.moves)}
+	if affinity := pod.NodeAffinity(); affinity != nil {
+		// Validation has refused terms that do not parse.
+		k.preferred, _ = nodeaffinity.NewPreferredSchedulingTerms(affinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	return k
+}
+
+func (k *ranking) setTopology(t *topology) {
+	stale := t.marked
+	for _, e := range k.marked {
+		stale, e.marked = append(stale, e.node), false
+	}
+	k.topology, k.marked = t, nil
+	known := len(k.entries)
+	for _, n := range k.snapshot.nodes[known:] {
+		k.entries = append(k.entries, &entry{node: n, order: n.index, traits: k.traitsOf(n)})
+		k.classify(n)
+	}
+	for _, n := range stale {
+		if n.index < known {
+			k.classify(n)
+		}
+	}
+}
+
+// catchUp moves the nodes whose pods have changed to their new classes.
+func (k *ranking) catchUp() {
+	k.topology.catchUp()
+	moves := k.snapshot.moves[k.moves:]
+	k.moves += len(moves)
+	if len(moves) > len(k.entries) {
+		for _, e := range k.entries {
+			k.classify(e.node)
+		}
+		return
+	}
+	for _, m := range moves {
+		k.classify(m.node)
+	}
+}
+
+func (k *ranking) traitsOf(n *nodeInfo) traits {
+	t := traits{
+		domains: strconv.FormatBool(n.hasHostname),
+		taints:  int64(k.pod.Untolerated(n.Node, corev1.TaintEffectPreferNoSchedule)),
+	}
+	for _, key := range k.wideKeys {
+		if value, has := n.domain(key); has {
+			t.domains += " " + key + "=" + value
+		}
+	}
+	if k.preferred != nil {
+		t.affinity = k.preferred.Score(state.AffinityView(n.Node))
+	}
+	return t
+}
+
+func (k *ranking) classify(n *nodeInfo) {
+	e := k.entries[n.index]
+	key := classKey{refusal: runFilters(k.pod, n)}
+	if key.refusal == "" {
+		key.traits, key.marks = e.traits, k.topology.marks(n)
+	}
+	if key.marks != 0 && !e.marked {
+		k.marked, e.marked = append(k.marked, e), true
+	}
+	if old := e.class; old != nil {
+		old.entries.Remove(e.heapIndex)
+		if old.entries.Len() == 0 && old.key != key {
+			delete(k.byKey, old.key)
+			k.classes = slices.DeleteFunc(k.classes, func(c *class) bool { return c == old })
+		}
+	}
+	if e.class = k.byKey[key]; e.class == nil {
+		e.class = &class{key, minheap.New((*entry).before, func(e *entry, i int) { e.heapIndex = i })}
+		k.byKey[key], k.classes = e.class, append(k.classes, e.class)
+	}
+	if !k.snapshot.firstFit {
+		e.resourceScore = resourceScore(k.pod, n)
+	}
+	e.class.entries.Push(e)
+}
+
+// best returns the node that the scheduler's default weights favour, or nil if none fits.
+func (k *ranking) best() *nodeInfo {
+	k.catchUp()
+	candidates := make([]candidate, 0, 16)
+	for _, c := range k.classes {
+		if top := c.entries.Top(); c.key.refusal == "" && k.topology.refusal(top.node) == "" {
+			crowding, attraction := k.topology.preferences(top.node)
+			candidates = append(candidates, candidate{top, crowding, attraction})
+		}
+	}
+	switch {
+	case len(candidates) == 0:
+		return nil
+	case k.snapshot.firstFit:
+		return slices.MinFunc(candidates, func(a, b candidate) int { return a.order - b.order }).node
+	}
+	return highestScoring(candidates)
+}
+
+// full reports, after best, whether every node refuses the pod whatever other pods are near.
+func (k *ranking) full() bool {
+	return !slices.ContainsFunc(k.classes, func(c *class) bool { return c.key.refusal == "" })
+}
+
+// refusals counts, after best, the nodes that give each reason.
+func (k *ranking) refusals() map[string]int {
+	counts := map[string]int{}
+	for _, c := range k.classes {
+		reason := c.key.refusal
+		if reason == "" {
+			reason = k.topology.refusal(c.entries.Top().node)
+		}
+		counts[reason] += c.entries.Len()
+	}
+	return counts
+}

@@ -1,0 +1,134 @@
+package scheduler
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"terraform-provider-crusoe/internal/kube/object"
+	"terraform-provider-crusoe/internal/kube/state"
+)
+
+// Snapshot is the scheduler's own picture of the nodes and what is on them. Changing it leaves the
+// cluster as it is, so a new one also serves to ask where pods would go.
+type Snapshot struct {
+	store  *state.Store
+	nodes  []*nodeInfo
+	byName map[string]*nodeInfo
+	// firstFit fills nodes in order, instead of scoring them.
+	firstFit bool
+
+	// moves lists every change in order, for rankings and topologies to catch up with.
+	moves []move
+	// assumed has the moves that the store does not know of.
+	assumed map[*state.Revision][]move
+	// epoch counts the changes that no topology can catch up with.
+	epoch int
+
+	rankings map[rankingKey]*ranking
+	// rankingOf has the ranking that each revision used last.
+	rankingOf map[*state.Revision]*ranking
+	domains   map[domainQuery]int
+}
+
+// move is a change in how many of a revision's pods are on a node. With no revision, the node itself has changed.
+type move struct {
+	revision            *state.Revision
+	node                *nodeInfo
+	active, terminating int
+}
+
+// nodeInfo is a node in a snapshot.
+type nodeInfo struct {
+	*object.Node
+	state.Allocation
+	capacity    object.Resources
+	index       int
+	hasHostname bool
+	// A closed node takes no more pods. A removed one is also no topology domain.
+	closed, removed bool
+}
+
+// NewSnapshot pictures the store as it is now. It loads no pods until a rule needs to count them.
+func NewSnapshot(store *state.Store) *Snapshot {
+	nodes := store.Nodes()
+	s := &Snapshot{
+		store:     store,
+		byName:    make(map[string]*nodeInfo, len(nodes)),
+		assumed:   map[*state.Revision][]move{},
+		rankings:  map[rankingKey]*ranking{},
+		rankingOf: map[*state.Revision]*ranking{},
+		domains:   map[domainQuery]int{},
+	}
+	for _, n := range nodes {
+		s.addNode(n.Object, n.Capacity).Allocation = n.Allocation.Clone()
+	}
+	return s
+}
+
+func (s *Snapshot) addNode(obj *object.Node, capacity object.Resources) *nodeInfo {
+	n := &nodeInfo{Node: obj, capacity: capacity, index: len(s.nodes)}
+	_, n.hasHostname = obj.Labels[corev1.LabelHostname]
+	s.nodes, s.byName[obj.Name] = append(s.nodes, n), n
+	return n
+}
+
+// nodeChanged follows the addition or removal of a node.
+func (s *Snapshot) nodeChanged(n *nodeInfo) {
+	s.moves = append(s.moves, move{node: n})
+	s.epoch++
+	clear(s.domains)
+}
+
+func (s *Snapshot) setRemoved(n *nodeInfo, removed bool) {
+	n.closed, n.removed = removed, removed
+	s.nodeChanged(n)
+}
+
+// follow takes in what has changed in the store, other than its Node objects.
+func (s *Snapshot) follow(changes state.Changes) {
+	if changes.Selectors {
+		s.epoch++
+	}
+	for _, m := range changes.Moves {
+		if n := s.byName[m.Node]; n != nil {
+			s.apply(move{m.Revision, n, m.Active, m.Terminating})
+		}
+	}
+}
+
+// assume pretends that one more of r's pods is on the node, or one fewer if sign is -1.
+func (s *Snapshot) assume(r *state.Revision, n *nodeInfo, sign int) {
+	m := move{revision: r, node: n, active: sign}
+	s.assumed[r] = append(s.assumed[r], m)
+	s.apply(m)
+}
+
+func (s *Snapshot) apply(m move) {
+	if sign := m.active + m.terminating; sign != 0 {
+		m.node.Add(m.revision.Info(), sign)
+	}
+	s.moves = append(s.moves, m)
+}
+
+// eachMove tells where r's pods are, as the moves that would bring them there.
+func (s *Snapshot) eachMove(r *state.Revision, visit func(move)) {
+	for _, g := range r.Groups() {
+		if n := s.byName[g.Node]; n != nil {
+			visit(move{r, n, len(g.Active), g.Terminating})
+		}
+	}
+	for _, m := range s.assumed[r] {
+		visit(m)
+	}
+}
+
+// outgrown reports whether the list of moves is so long that starting again costs less than it did.
+func (s *Snapshot) outgrown() bool { return len(s.moves) > 1024+16*len(s.nodes) }
+
+// domain is the node's value of a topology key. Each node is its own hostname domain.
+func (n *nodeInfo) domain(key string) (string, bool) {
+	if key == corev1.LabelHostname {
+		return n.Name, n.hasHostname
+	}
+	value, has := n.Labels[key]
+	return value, has
+}

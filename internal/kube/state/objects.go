@@ -1,0 +1,101 @@
+package state
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	policyv1 "k8s.io/api/policy/v1"
+
+	"terraform-provider-crusoe/internal/kube/object"
+)
+
+// collection is the objects of one kind in one namespace, for the kinds that have no pods. It is one record.
+type collection struct {
+	objects map[string]object.Object
+	// budgets is nil until first used.
+	budgets []Budget
+}
+
+const collectionPrefix = "objects/"
+
+func collectionRecord(kind, namespace string) string {
+	return collectionPrefix + kind + "/" + namespace
+}
+
+func (s *Store) collection(kind, namespace string) *collection {
+	name := collectionRecord(kind, namespace)
+	if c := s.collections[name]; c != nil {
+		return c
+	}
+	c := &collection{objects: map[string]object.Object{}}
+	if s.header.Records[name] != 0 {
+		var stored []json.RawMessage
+		s.read(name, &stored)
+		for _, body := range stored {
+			obj := s.kinds.Kind(kind).New()
+			s.decode(name, body, obj)
+			c.objects[obj.GetName()] = obj
+		}
+	}
+	s.collections[name] = c
+	return c
+}
+
+func (c *collection) sorted() []object.Object {
+	byName := func(a, b object.Object) int { return strings.Compare(a.GetName(), b.GetName()) }
+	return slices.SortedFunc(maps.Values(c.objects), byName)
+}
+
+// Object returns a stored object of a kind that has no pods, or nil.
+func (s *Store) Object(ref object.Ref) object.Object {
+	return s.collection(ref.Kind, ref.Namespace).objects[ref.Name]
+}
+
+// Objects returns those of a kind in one namespace, in order of name. A kind without namespaces is all in "".
+func (s *Store) Objects(kind, namespace string) []object.Object {
+	return s.collection(kind, namespace).sorted()
+}
+
+// PutObject stores an object of a kind that has no pods. The caller no longer uses it.
+func (s *Store) PutObject(obj object.Object) {
+	ref := object.RefOf(obj)
+	s.changeCollection(ref).objects[ref.Name] = obj
+}
+
+// DeleteObject deletes what PutObject stored.
+func (s *Store) DeleteObject(ref object.Ref) { delete(s.changeCollection(ref).objects, ref.Name) }
+
+func (s *Store) changeCollection(ref object.Ref) *collection {
+	c := s.collection(ref.Kind, ref.Namespace)
+	c.budgets = nil
+	setMember(&s.unsaved.collections, collectionRecord(ref.Kind, ref.Namespace), true)
+	s.generation++
+	if ref.Kind == object.KindNamespace {
+		s.changes.Selectors = true
+	}
+	return c
+}
+
+// Budget is a PodDisruptionBudget with its selector parsed.
+type Budget struct {
+	*policyv1.PodDisruptionBudget
+	Selector PodSelector
+}
+
+// NewBudget parses the selector.
+func NewBudget(b *policyv1.PodDisruptionBudget) Budget {
+	return Budget{b, PodSelector{Labels: object.SelectorOf(b.Spec.Selector), Namespaces: []string{b.Namespace}}}
+}
+
+// Budgets returns those of a namespace, in order of name.
+func (s *Store) Budgets(namespace string) []Budget {
+	c := s.collection(object.KindBudget, namespace)
+	if c.budgets == nil {
+		for _, obj := range c.sorted() {
+			c.budgets = append(c.budgets, NewBudget(obj.(*policyv1.PodDisruptionBudget)))
+		}
+	}
+	return c.budgets
+}

@@ -1,0 +1,156 @@
+package state
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"terraform-provider-crusoe/internal/kube/object"
+)
+
+// A cluster is stored as a Header and these JSON records, whose names and contents are the storage format:
+//
+//	index/workloads/PAGE    a WorkloadEntry for each workload
+//	index/nodes/PAGE        each Node: what is allocated on it, and whose pods are there
+//	workloads/SERIAL        one workload's object and revisions, and its pods if they are few
+//	workloads/SERIAL/PAGE   some of the pods of a workload that has many
+//	objects/KIND/NAMESPACE  the objects of a kind that has no pods
+//	events                  the latest events
+//
+// Open reads the two indexes. The rest is read on first use, and only what has changed is written.
+// Each record's digest is kept in the one that leads to it, so the Header changes whenever anything does.
+const (
+	indexPages  = 32
+	podsPerPage = 256
+)
+
+func workloadIndexRecord(page int) string    { return fmt.Sprint("index/workloads/", page) }
+func nodeIndexRecord(page int) string        { return fmt.Sprint("index/nodes/", page) }
+func workloadRecord(w *Workload) string      { return fmt.Sprint("workloads/", w.Serial) }
+func podRecord(w *Workload, page int) string { return fmt.Sprint(workloadRecord(w), "/", page) }
+
+// Records is where a cluster was saved.
+type Records interface {
+	// Get returns nil if there is no such record.
+	Get(name string) ([]byte, error)
+	// Fail abandons the request, and does not return. Rules then need not pass on errors that only a
+	// damaged file can cause.
+	Fail(err error)
+}
+
+// Digest is a hash that tells whether something has changed. Zero means that it does not exist.
+type Digest uint64
+
+// Header is the root of a stored cluster.
+type Header struct {
+	ID string `json:"id"`
+	// Serial counts the objects ever made. UIDs and pod names derive from it.
+	Serial       int64 `json:"serial"`
+	LastWorkload int64 `json:"last_workload,omitempty"`
+	// Records has the digest of each record but those of workloads.
+	Records map[string]Digest `json:"records,omitempty"`
+}
+
+type storedWorkload[T any] struct {
+	Object T `json:"object"`
+	Rollout
+	// The pods are either here or on pages.
+	Pods     []storedPods `json:"pods,omitempty"`
+	PodPages []Digest     `json:"pod_pages,omitempty"`
+}
+
+// storedPods is some pods of one revision, which it names by serial number.
+type storedPods struct {
+	Revision int64  `json:"revision"`
+	Pods     []*Pod `json:"pods"`
+}
+
+// Open returns the cluster that was saved with this header. One with only an ID is empty.
+func Open(header Header, kinds Kinds, env Environment) *Store {
+	s := &Store{
+		header:      header,
+		kinds:       kinds,
+		workloads:   map[int64]*Workload{},
+		byRef:       map[object.Ref]*Workload{},
+		nodes:       map[string]*Node{},
+		pods:        map[podKey]*Pod{},
+		notLoaded:   map[podKey][]*Workload{},
+		perNode:     map[int64]*Workload{},
+		backingOff:  map[*Workload]bool{},
+		collections: map[string]*collection{},
+		queues:      newQueues(),
+	}
+	s.Attach(env)
+	for page := range indexPages {
+		for _, entry := range readIndex[WorkloadEntry](s, workloadIndexRecord(page)) {
+			w := s.addWorkload(entry)
+			key := podKey{w.Ref.Namespace, w.PodPrefix}
+			s.notLoaded[key] = append(s.notLoaded[key], w)
+		}
+		for _, n := range readIndex[*Node](s, nodeIndexRecord(page)) {
+			s.addNode(n)
+		}
+	}
+	return s
+}
+
+func readIndex[T any](s *Store, name string) (entries []T) {
+	if s.header.Records[name] != 0 {
+		s.read(name, &entries)
+	}
+	return entries
+}
+
+// Load reads a workload's object, revisions and pods, unless it has them.
+func (s *Store) Load(w *Workload) *Workload {
+	if w.loaded {
+		return w
+	}
+	s.Checkpoint()
+	stored := storedWorkload[object.Object]{Object: w.Kind.New()}
+	s.read(workloadRecord(w), &stored)
+	for page, digest := range stored.PodPages {
+		if digest != 0 {
+			var pods []storedPods
+			s.read(podRecord(w, page), &pods)
+			stored.Pods = append(stored.Pods, pods...)
+		}
+	}
+	w.setObject(stored.Object)
+	w.Rollout, w.podPages = stored.Rollout, stored.PodPages
+	for _, r := range w.Revisions {
+		r.Workload = w
+		var pods []*Pod
+		for _, some := range stored.Pods {
+			if some.Revision == r.Serial {
+				pods = append(pods, some.Pods...)
+			}
+		}
+		slices.SortFunc(pods, OldestFirst)
+		for _, p := range pods {
+			p.Revision = r
+			s.indexPod(p)
+			if p.Node != "" {
+				s.nodes[p.Node].listPod(p, placement{}, placementOf(p))
+			}
+		}
+	}
+	return w
+}
+
+func (s *Store) read(name string, into any) {
+	body, err := s.Env.Records.Get(name)
+	switch {
+	case err != nil:
+		s.Env.Records.Fail(err)
+	case body == nil:
+		s.Env.Records.Fail(fmt.Errorf("the Kubernetes record %q of cluster %s is missing", name, s.header.ID))
+	}
+	s.decode(name, body, into)
+}
+
+func (s *Store) decode(name string, body []byte, into any) {
+	if err := json.Unmarshal(body, into); err != nil {
+		s.Env.Records.Fail(fmt.Errorf("the Kubernetes record %q of cluster %s is damaged: %w", name, s.header.ID, err))
+	}
+}

@@ -1,0 +1,148 @@
+package state
+
+import (
+	"iter"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/utils/ptr"
+
+	"terraform-provider-crusoe/internal/kube/object"
+)
+
+// Revision is one pod template and the pods made from it. A Deployment's revisions are its ReplicaSets.
+type Revision struct {
+	// Hash names the revision. It is worked out once, and never compared with that of a template.
+	Hash     string                 `json:"hash"`
+	Number   int64                  `json:"number"`
+	Serial   int64                  `json:"serial"`
+	Created  object.Instant         `json:"created"`
+	Template corev1.PodTemplateSpec `json:"template"`
+	// Replicas is the size of a ReplicaSet.
+	Replicas int `json:"replicas,omitempty"`
+
+	Workload *Workload `json:"-"`
+	Counts   Counts    `json:"-"`
+
+	// pods is in order of Serial, and so is waiting. Both drop pods some time after those cease to belong.
+	pods, waiting []*Pod
+	groups        []*PodGroup
+	groupOn       map[string]*PodGroup
+	info          *PodInfo
+}
+
+// Counts says how many pods there are of which each of Pod's methods of the same name holds.
+type Counts struct {
+	Total, Occupying, Active, Healthy, Available, Terminating, Finished, Waiting int
+	// Crashing counts those in a crash loop.
+	Crashing int
+}
+
+func (c *Counts) add(other Counts, times int) {
+	c.Total += times * other.Total
+	c.Occupying += times * other.Occupying
+	c.Active += times * other.Active
+	c.Healthy += times * other.Healthy
+	c.Available += times * other.Available
+	c.Terminating += times * other.Terminating
+	c.Finished += times * other.Finished
+	c.Waiting += times * other.Waiting
+	c.Crashing += times * other.Crashing
+}
+
+// Pods yields the pods, oldest first. The caller may remove pods meanwhile.
+func (r *Revision) Pods() iter.Seq[*Pod] {
+	return func(yield func(*Pod) bool) {
+		for _, p := range r.pods {
+			if !p.removed && !yield(p) {
+				return
+			}
+		}
+	}
+}
+
+// NextWaiting returns the oldest pod that waits for the scheduler, or nil.
+func (r *Revision) NextWaiting() *Pod {
+	for len(r.waiting) > 0 && !r.waiting[0].Waiting() {
+		r.waiting = r.waiting[1:]
+	}
+	if len(r.waiting) == 0 {
+		return nil
+	}
+	return r.waiting[0]
+}
+
+// WaitingPods returns the pods that wait for the scheduler, oldest first.
+func (r *Revision) WaitingPods() []*Pod {
+	r.waiting = slices.DeleteFunc(r.waiting, func(p *Pod) bool { return !p.Waiting() })
+	return slices.Clone(r.waiting)
+}
+
+// Groups returns the pods that have not finished, by node and in no particular order.
+func (r *Revision) Groups() []*PodGroup { return r.groups }
+
+// OwnerName is the name of the object that the revision's pods name as their owner.
+func (r *Revision) OwnerName() string {
+	if r.Workload.Kind.ReplicaSets {
+		return r.Workload.Ref.Name + "-" + r.Hash
+	}
+	return r.Workload.Ref.Name
+}
+
+// revise makes the workload's template its newest revision. A template that it has had before gets
+// its old revision back. As in Kubernetes, it is the templates that are compared, so that a release
+// which hashes them otherwise restarts no pod.
+func (s *Store) revise(w *Workload) {
+	template, number := w.Spec.Template, int64(1)
+	i := slices.IndexFunc(
+		w.Revisions,
+		func(r *Revision) bool { return equality.Semantic.DeepEqual(&r.Template, template) },
+	)
+	if len(w.Revisions) > 0 {
+		if i == len(w.Revisions)-1 {
+			return
+		}
+		number = w.Newest().Number + 1
+	}
+	var r *Revision
+	if i >= 0 {
+		r = w.Revisions[i]
+		w.Revisions = slices.Delete(w.Revisions, i, i+1)
+	} else {
+		r = &Revision{
+			Hash:     object.NameSuffix(object.HashJSON(template), 10),
+			Serial:   s.NextSerial(),
+			Created:  s.Now,
+			Template: *template.DeepCopy(),
+			Workload: w,
+		}
+	}
+	r.Number, w.Resized = number, s.Now
+	w.Revisions = append(w.Revisions, r)
+	s.revisionsChanged(w)
+}
+
+// PruneRevisions drops the oldest empty revisions beyond the workload's history limit.
+func (s *Store) PruneRevisions(w *Workload, keep *Revision) {
+	before, newest := len(w.Revisions), w.Newest()
+	excess := before - 1 - int(ptr.Deref(w.Spec.History, 0))
+	w.Revisions = slices.DeleteFunc(w.Revisions, func(r *Revision) bool {
+		if excess <= 0 || r == newest || r == keep || r.Replicas > 0 || r.Counts.Total > 0 {
+			return false
+		}
+		excess--
+		return true
+	})
+	if len(w.Revisions) < before {
+		s.revisionsChanged(w)
+	}
+}
+
+// revisionsChanged follows a change of what labels or affinity terms the workload's pods can have.
+func (s *Store) revisionsChanged(w *Workload) {
+	s.labels.remove(w)
+	w.hashLabels()
+	s.labels.add(w)
+	s.changes.Selectors = true
+}
