@@ -24,7 +24,8 @@ func (w *World) RotatePool(project, id string, req api.Rotation) (api.Accepted, 
 	}
 	t := w.startPoolTask(p, verbRotate, 0)
 	t.Batch, t.Keep = batch, min(p.Count, max(p.count((*vm).active), p.RotationKeep))
-	w.logPool(p, "PoolRotating", "asked to replace %s, %d at a time", api.Plural(len(p.outdated()), "outdated node"), batch)
+	outdated := api.Plural(len(p.outdated()), "outdated node")
+	w.logPool(p, api.EventPoolRotating, "asked to replace %s, %d at a time", outdated, batch)
 	return w.accepted(t.OperationID)
 }
 
@@ -70,6 +71,6 @@ func (w *World) CancelRotation(project, id string) (api.RotationCancelled, error
 		return api.RotationCancelled{NoneInProgress: true}, err
 	}
 	p.Task.Batch = 0
-	w.logPool(p, "RotationCancelled", "no further batch starts")
+	w.logPool(p, api.EventRotationCancelled, "no further batch starts")
 	return api.RotationCancelled{}, nil
 }

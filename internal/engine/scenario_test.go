@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,6 +50,11 @@ func TestScenarios(t *testing.T) {
 							t.Log(api.Timestamp(e.At), e.Subject, e.Reason, e.Message)
 						}
 						t.Fatalf("%s: %v", strings.TrimSpace(line), err)
+					}
+				}
+				for _, e := range d.events {
+					if !slices.Contains(api.EventKindNames(), string(e.Kind)) {
+						t.Errorf("the kind of event %s is not in the table, so `sim events --kind` does not offer it", e.Kind)
 					}
 				}
 			})

@@ -54,39 +54,57 @@ func (w *World) clusterStatus(c *cluster) api.ClusterStatus {
 		Pods:      []api.PodStatus{},
 		Findings:  w.findings(c),
 	}
+	k := w.busyKubernetes(c.ID)
 	for _, p := range w.pools(c) {
-		row := api.PoolStatus{
-			Ref:    p.Ref,
-			Type:   p.Type,
-			State:  p.state(),
-			Count:  p.Count,
-			Ready:  p.count((*vm).ready),
-			Issues: []api.IssueCode{},
-		}
-		for _, issue := range p.issues() {
-			row.Issues = append(row.Issues, issue.Code)
-		}
-		status.NodePools = append(status.NodePools, row)
+		status.NodePools = append(status.NodePools, poolStatus(p, k))
 		for _, v := range p.VMs {
 			status.Nodes = append(status.Nodes, nodeStatus(p, v))
 		}
 	}
-	if k := w.busyKubernetes(c.ID); k != nil {
-		for _, pod := range k.Objects.Pods() {
-			status.Pods = append(
-				status.Pods,
-				api.PodStatus{
-					Namespace: pod.Namespace,
-					Name:      pod.Name,
-					Owner:     pod.Owner,
-					Node:      pod.Node,
-					Status:    pod.Status,
-					Message:   pod.Message,
-				},
-			)
-		}
+	if k == nil {
+		return status
+	}
+	for _, summary := range k.Objects.Summaries() {
+		status.Workloads = append(status.Workloads, api.WorkloadStatus{
+			ObjectRef: api.ObjectRef(summary.Ref),
+			Ready:     summary.Ready,
+			Desired:   summary.Desired,
+		})
+	}
+	for _, pod := range k.Objects.Pods() {
+		status.Pods = append(status.Pods, api.PodStatus{
+			Namespace: pod.Namespace,
+			Name:      pod.Name,
+			Owner:     pod.Owner,
+			Node:      pod.Node,
+			Status:    pod.Status,
+			Message:   pod.Message,
+		})
 	}
 	return status
+}
+
+// poolStatus takes nil for a cluster with no workloads.
+func poolStatus(p *pool, k *kubernetes) api.PoolStatus {
+	running := p.where((*vm).running)
+	row := api.PoolStatus{
+		Ref:    p.Ref,
+		Type:   p.Type,
+		State:  p.state(),
+		Count:  p.Count,
+		Ready:  p.count((*vm).ready),
+		Issues: []api.IssueCode{},
+		GPUs:   len(running) * p.instanceType().GPUs,
+	}
+	for _, issue := range p.issues() {
+		row.Issues = append(row.Issues, issue.Code)
+	}
+	if k != nil {
+		for _, v := range running {
+			row.GPUsInUse += k.Objects.GPUsInUse(v.name())
+		}
+	}
+	return row
 }
 
 func nodeStatus(p *pool, v *vm) api.NodeStatus {

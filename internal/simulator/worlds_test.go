@@ -219,3 +219,18 @@ func TestOnlyOneServerRunsTheClock(t *testing.T) {
 	}
 	second.serve(simulator.ServeOptions{})
 }
+
+// BenchmarkForkAFleet forks 10 pools of 500 nodes, from a file and from memory.
+func BenchmarkForkAFleet(b *testing.B) {
+	disk := newWire(b)
+	for i := range 10 {
+		disk.create(pools, fmt.Sprintf(`{"name":"p%d","cluster_id":%q,"product_name":"c1a.4x","count":500}`, i, foreign))
+	}
+	for name, parent := range map[string]wire{"file": disk, "memory": disk.fork()} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				parent.fork()
+			}
+		})
+	}
+}
