@@ -37,7 +37,8 @@ func Isolate(home string) error {
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
 		ours := strings.HasPrefix(name, "TF_ACC") || strings.HasPrefix(name, "CRUSOE_TEST_")
-		if !ours && (strings.HasPrefix(name, "CRUSOE_") || strings.HasPrefix(name, "TF_") || strings.HasPrefix(name, "XDG_") || name == "KUBECONFIG") {
+		if !ours &&
+			(strings.HasPrefix(name, "CRUSOE_") || strings.HasPrefix(name, "TF_") || strings.HasPrefix(name, "XDG_") || name == "KUBECONFIG") {
 			_ = os.Unsetenv(name)
 		}
 	}

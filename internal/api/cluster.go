@@ -48,6 +48,11 @@ type ExtraArgs struct {
 	ControllerManager map[string]string `json:"controller_manager_extra_args,omitzero"`
 }
 
+// Empty reports whether the patch changes nothing.
+func (a ExtraArgs) Empty() bool {
+	return a.APIServer == nil && a.Scheduler == nil && a.ControllerManager == nil
+}
+
 // AppliedTo reports whether the cluster already shows everything that the patch sets.
 func (a ExtraArgs) AppliedTo(c Cluster) bool {
 	applied := func(sent, held map[string]string) bool { return sent == nil || maps.Equal(sent, held) }

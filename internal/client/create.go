@@ -61,7 +61,7 @@ func (n creation[T]) run(ctx context.Context) (created Created[T], err error) {
 	}
 	created.Details, err = n.awaitOperation(ctx, op)
 
-	object, findErr := n.find(withGracePeriod(ctx), id)
+	object, findErr := n.find(WithGracePeriod(ctx), id)
 	if object == nil {
 		if findErr == nil && errors.Is(err, errFailed) {
 			return created, err
@@ -113,7 +113,7 @@ func (n creation[T]) post(ctx context.Context) (op *api.Operation, id string, er
 		}
 		// Sleep first, so that a request that is still on its way has arrived by the time we look for its object.
 		sleepErr := sleep(ctx, backoff(failures+2))
-		object, findErr := n.find(withGracePeriod(ctx), "")
+		object, findErr := n.find(WithGracePeriod(ctx), "")
 		switch {
 		case object != nil:
 			return nil, (*object).Identity().ID, nil

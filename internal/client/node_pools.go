@@ -113,3 +113,12 @@ func (k NodePools) Running(ctx context.Context, pool api.NodePool) int {
 	}
 	return all - len(slices.DeleteFunc(vms, func(vm api.VM) bool { return vm.State != api.StateStopped }))
 }
+
+// Find returns the pool of this name in a cluster, or nil.
+func (k NodePools) Find(ctx context.Context, clusterID, name string) (*api.NodePool, error) {
+	pools, err := k.list(ctx, clusterID, name)
+	if i := slices.IndexFunc(pools, func(p api.NodePool) bool { return p.Name == name }); i >= 0 {
+		return &pools[i], nil
+	}
+	return nil, err
+}

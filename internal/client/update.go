@@ -53,7 +53,7 @@ func (k Collection[T]) apply(ctx context.Context, id string, c change[T]) (chang
 		}
 		changed.Details, err = k.awaitOperation(ctx, accepted.Operation)
 		if err == nil {
-			changed.Object, err = k.Get(withGracePeriod(ctx), id)
+			changed.Object, err = k.Get(WithGracePeriod(ctx), id)
 		} else if errors.Is(err, errExpired) {
 			changed.Object, err = k.awaitIdle(ctx, id)
 			if err == nil && c.applied != nil && !c.applied(changed.Object) {

@@ -51,8 +51,8 @@ func withDefaultDeadline(ctx context.Context) context.Context {
 	return ctx
 }
 
-// withGracePeriod returns a context for reading what a write did, even if ctx is cancelled or out of time.
-func withGracePeriod(ctx context.Context) context.Context {
+// WithGracePeriod returns a context for reading what a write did, even if ctx is cancelled or out of time.
+func WithGracePeriod(ctx context.Context) context.Context {
 	if ctx.Err() == nil && deadlineOf(ctx).remaining() > gracePeriod {
 		return ctx
 	}

@@ -96,9 +96,10 @@ func TestStateOfCrusoesProviderPlansNothing(t *testing.T) {
 	}
 	w.env = w.env[:len(w.env)-1]
 
-	// Its labels count as configured, so removing them is a change.
-	w.write("main.tf", regexp.MustCompile(`(?s)requested_node_labels = \{.*?\}`).ReplaceAllString(read(t, w.dir+"/main.tf"), ""))
-	w.run("terraform plan", "0 to add, 1 to change, 0 to destroy")
+	// That provider may have computed the labels, so a configuration without them does not strip them.
+	labels := regexp.MustCompile(`(?s)requested_node_labels = \{.*?\}`)
+	w.write("main.tf", labels.ReplaceAllString(read(t, w.dir+"/main.tf"), ""))
+	w.run(emptyPlan, "Settings are left as they are", "requested_node_labels = {}")
 
 	w.write("sim.tf", "resource \"crusoe_sim_fault\" \"f\" {\nkind = \"join_failure\"\n}\n")
 	w.run("! "+apply+" -target crusoe_sim_fault.f", "is not a simulator")
@@ -119,7 +120,7 @@ func TestWhatAnOlderServerWithholdsIsRecordedOnce(t *testing.T) {
 	w.run("terraform import crusoe_kubernetes_node_pool.gpu " + pool.ID + "," + pool.ProjectID)
 	w.run(apply, "0 added, 1 changed, 0 destroyed", "Values are recorded, not applied")
 	w.run(emptyPlan)
-	w.env = append(w.env, "TF_VAR_key="+acctest.Key+"2")
+	w.env = append(w.env, "TF_VAR_key="+otherKey)
 	w.run("terraform plan", "must be replaced")
 }
 

@@ -16,7 +16,7 @@ import (
 func TestAccClusterArguments(t *testing.T) {
 	r := newRig(t)
 	step := func(action plancheck.ResourceActionType, holds func(api.Cluster) bool, pairs ...string) {
-		r.cluster = r.cluster.with(pairs...)
+		r.cluster = r.cluster.With(pairs...)
 		r.applyTo(clusterAddress, action, nil, func(s *terraform.State) error {
 			attributes := s.RootModule().Resources[clusterAddress].Primary.Attributes
 			c, err := r.Clusters(attributes["project_id"]).Get(context.Background(), attributes["id"])
@@ -29,21 +29,51 @@ func TestAccClusterArguments(t *testing.T) {
 	is135 := func(c api.Cluster) bool { return c.Version == "1.35.5" }
 	step(create, is135)
 	refuse := func(version string) {
-		r.add(resource.TestStep{Config: r.header + r.cluster.with("version", version).as(clusterAddress), PlanOnly: true, ExpectError: words("Cluster version cannot be changed")})
+		r.add(
+			resource.TestStep{
+				Config:      r.header + r.cluster.With("version", version).As(clusterAddress),
+				PlanOnly:    true,
+				ExpectError: words("Cluster version cannot be changed"),
+			},
+		)
 	}
 	refuse(`"1.36"`)
 	refuse(`"1.35.9"`)
 	step(update, is135, "version", `"1.35.5-cmk.22"`)
 	step(update, func(c api.Cluster) bool { return c.APIServer["a"] == "1" }, "apiserver_extra_args", `{ a = "1" }`)
-	step(update, func(c api.Cluster) bool { return c.Scheduler["b"] == "2" && len(c.APIServer) == 0 }, "scheduler_extra_args", `{ b = "2" }`, "apiserver_extra_args", "")
-	step(update, func(c api.Cluster) bool { return c.ControllerManager["c"] == "3" && c.Scheduler["b"] == "2" }, "controller_manager_extra_args", `{ c = "3" }`)
+	step(
+		update,
+		func(c api.Cluster) bool { return c.Scheduler["b"] == "2" && len(c.APIServer) == 0 },
+		"scheduler_extra_args",
+		`{ b = "2" }`,
+		"apiserver_extra_args",
+		"",
+	)
+	step(
+		update,
+		func(c api.Cluster) bool { return c.ControllerManager["c"] == "3" && c.Scheduler["b"] == "2" },
+		"controller_manager_extra_args",
+		`{ c = "3" }`,
+	)
 
-	step(replace, func(c api.Cluster) bool { return c.Name == "next" && c.Version == "1.34.5" }, "name", `"next"`, "version", `"1.34"`)
+	step(
+		replace,
+		func(c api.Cluster) bool { return c.Name == "next" && c.Version == "1.34.5" },
+		"name",
+		`"next"`,
+		"version",
+		`"1.34"`,
+	)
 	step(replace, func(c api.Cluster) bool { return c.Location == "eu-iceland1-a" }, "location", `"eu-iceland1-a"`)
 	step(replace, func(c api.Cluster) bool { return c.SubnetID == someID }, "subnet_id", quoted(someID))
 	step(replace, func(c api.Cluster) bool { return c.ProjectID == someID }, "project_id", quoted(someID))
 	step(replace, func(c api.Cluster) bool { return c.ClusterCIDR == "10.1.0.0/16" }, "cluster_cidr", `"10.1.0.0/16"`)
-	step(replace, func(c api.Cluster) bool { return c.ServiceCIDR == "10.2.0.0/16" }, "service_cluster_ip_range", `"10.2.0.0/16"`)
+	step(
+		replace,
+		func(c api.Cluster) bool { return c.ServiceCIDR == "10.2.0.0/16" },
+		"service_cluster_ip_range",
+		`"10.2.0.0/16"`,
+	)
 	step(replace, func(c api.Cluster) bool { return c.NodeCIDRMaskSize == 25 }, "node_cidr_mask_size", "25")
 	step(replace, func(c api.Cluster) bool { return len(c.AddOns) == 1 }, "add_ons", `["crusoe_csi"]`)
 	step(replace, func(c api.Cluster) bool { return c.Private }, "private", "true")
@@ -63,16 +93,30 @@ func TestAccNetworkResources(t *testing.T) {
 	r := newRig(t)
 	const networkAddress, subnetAddress, ruleAddress, partitionAddress = "crusoe_vpc_network.test", "crusoe_vpc_subnet.test", "crusoe_vpc_firewall_rule.test", "crusoe_ib_partition.test"
 	blocks := map[string]block{
-		networkAddress:   {"name": `"n"`, "cidr": `"10.0.0.0/8"`},
-		subnetAddress:    {"name": `"s"`, "cidr": `"10.1.0.0/16"`, "location": `"us-east1-a"`, "network": networkAddress + ".id"},
+		networkAddress: {"name": `"n"`, "cidr": `"10.0.0.0/8"`},
+		subnetAddress: {
+			"name":     `"s"`,
+			"cidr":     `"10.1.0.0/16"`,
+			"location": `"us-east1-a"`,
+			"network":  networkAddress + ".id",
+		},
 		partitionAddress: {"name": `"p"`, "ib_network_id": quoted(someID)},
-		ruleAddress: {"name": `"r"`, "network": networkAddress + ".id", "action": `"allow"`, "direction": `"ingress"`, "protocols": `"tcp, udp"`,
-			"source": `"0.0.0.0/0"`, "source_ports": `"*"`, "destination": subnetAddress + ".id", "destination_ports": `"22,80-90"`},
+		ruleAddress: {
+			"name":              `"r"`,
+			"network":           networkAddress + ".id",
+			"action":            `"allow"`,
+			"direction":         `"ingress"`,
+			"protocols":         `"tcp, udp"`,
+			"source":            `"0.0.0.0/0"`,
+			"source_ports":      `"*"`,
+			"destination":       subnetAddress + ".id",
+			"destination_ports": `"22,80-90"`,
+		},
 	}
 	step := func(address string, action plancheck.ResourceActionType, pairs []string, checks ...resource.TestCheckFunc) {
-		blocks[address], r.extra = blocks[address].with(pairs...), ""
+		blocks[address], r.extra = blocks[address].With(pairs...), ""
 		for address, b := range blocks {
-			r.extra += b.as(address)
+			r.extra += b.As(address)
 		}
 		r.applyTo(address, action, nil, checks...)
 	}
@@ -82,7 +126,12 @@ func TestAccNetworkResources(t *testing.T) {
 	}
 	step(networkAddress, update, []string{"name", `"renamed"`}, attr(networkAddress, "subnets.#", "1"))
 	step(subnetAddress, update, []string{"nat_gateway_enabled", "true"}, attr(subnetAddress, "nat_gateways.#", "1"))
-	step(subnetAddress, update, []string{"nat_gateway_enabled", "", "name", `"renamed"`}, attr(subnetAddress, "nat_gateways.#", "0"))
+	step(
+		subnetAddress,
+		update,
+		[]string{"nat_gateway_enabled", "", "name", `"renamed"`},
+		attr(subnetAddress, "nat_gateways.#", "0"),
+	)
 	step(ruleAddress, update, []string{"destination_ports", `"443"`})
 	step(ruleAddress, replace, []string{"action", `"deny"`})
 	step(subnetAddress, replace, []string{"cidr", `"10.2.0.0/16"`})
@@ -97,7 +146,7 @@ func TestAccSimulatorControls(t *testing.T) {
 		return "{apiVersion: v1, kind: Pod, metadata: {name: " + name + "}, spec: {containers: [{name: c, image: i}]}}\n---\n"
 	}
 	manifest := func(text string) string {
-		return block{"cluster_id": poolAddress + ".cluster_id", "manifest": quoted(text)}.as(workload) +
+		return block{"cluster_id": poolAddress + ".cluster_id", "manifest": quoted(text)}.As(workload) +
 			"data \"crusoe_sim_cluster\" \"test\" {\ncluster_id = " + clusterAddress + ".id\ndepends_on = [" + workload + "]\n}\n"
 	}
 	joinTime := func(want string) resource.TestCheckFunc {
@@ -110,27 +159,42 @@ func TestAccSimulatorControls(t *testing.T) {
 		}
 	}
 
-	r.extra = block{"kind": `"join_failure"`, "times": "1"}.as(fault) + block{"join_time": `"90s"`}.as(settings)
-	r.apply(create, pool.with("depends_on", "["+fault+", "+settings+"]"), joinTime("1m30s"), attr(poolAddress, "current", "1", "health.issues.0.code", "INTERNAL_ERROR"))
+	r.extra = block{"kind": `"join_failure"`, "times": "1"}.As(fault) + block{"join_time": `"90s"`}.As(settings)
+	r.apply(
+		create,
+		pool.With("depends_on", "["+fault+", "+settings+"]"),
+		joinTime("1m30s"),
+		attr(poolAddress, "current", "1", "health.issues.0.code", "INTERNAL_ERROR"),
+	)
 	r.applyTo(fault, create, pool).PreConfig = func() { acctest.Must(t, r.Controls().ClearFaults(context.Background(), "")) }
 
 	r.extra = manifest(pod("a") + pod("b"))
-	r.applyTo(workload, create, pool, joinTime("5m"), attr(view, "pods.#", "2", "pods.0.status", "Running", "nodes.#", "2", "events.0.reason", "ClusterCreating"))
+	r.applyTo(
+		workload,
+		create,
+		pool,
+		joinTime("5m"),
+		attr(view, "pods.#", "2", "pods.0.status", "Running", "nodes.#", "2", "events.0.reason", "ClusterCreating"),
+	)
 	r.extra = manifest(pod("b"))
 	r.applyTo(workload, update, pool, attr(view, "pods.#", "1", "pods.0.name", "b"))
 	r.applyTo(workload, update, pool, attr(view, "pods.#", "1")).PreConfig = func() {
-		_, err := r.Controls().DeleteObjects(context.Background(), "demo", []api.ObjectRef{{Kind: "Pod", Namespace: "default", Name: "b"}})
+		_, err := r.Controls().DeleteObjects(
+			context.Background(),
+			"demo",
+			[]api.ObjectRef{{Kind: "Pod", Namespace: "default", Name: "b"}},
+		)
 		acctest.Must(t, err)
 	}
 	r.extra = manifest("{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containerz: []}}")
 	r.refuse(pool, "containerz")
-	r.extra = block{"kind": `"stop_vn"`}.as(event)
+	r.extra = block{"kind": `"stop_vn"`}.As(event)
 	r.refuse(pool, "the nearest: stop_vm")
 
 	stop := block{"kind": `"stop_vm"`, "node_pool_id": poolAddress + ".id", "advance": `"5m"`}
-	r.extra = stop.as(event)
+	r.extra = stop.As(event)
 	r.applyTo(event, create, pool, engineHas(r, vms, 3))
-	r.extra = stop.with("triggers", "{ again = 1 }").as(event)
+	r.extra = stop.With("triggers", "{ again = 1 }").As(event)
 	r.applyTo(event, replace, pool, engineHas(r, vms, 4))
 	r.run()
 }

@@ -1,7 +1,10 @@
-// Package provider is the Terraform provider: schemas, plans and diagnostics over package client.
+// Package provider is the Terraform provider: its configuration, and the list of its resources and data sources.
 //
 // Three promises shape it. An object that may exist is never left out of state. Nothing is
 // replaced unless a value that cannot change has really changed. After every apply the next plan is empty.
+//
+// The resources are in nodepool, cluster, network and simcontrol. They are built from managed (the lifecycle),
+// modifier (plan modifiers) and private (private state), with attribute, validate and tfvalue for the small parts.
 package provider
 
 import (
@@ -16,13 +19,16 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
 	"terraform-provider-crusoe/internal/client"
+	"terraform-provider-crusoe/internal/provider/cluster"
+	"terraform-provider-crusoe/internal/provider/network"
+	"terraform-provider-crusoe/internal/provider/nodepool"
+	"terraform-provider-crusoe/internal/provider/simcontrol"
+	"terraform-provider-crusoe/internal/provider/validate"
 	"terraform-provider-crusoe/internal/simulator"
 )
 
 // Address is where `make install` puts the provider. It works under any other address too.
 const Address = "terraform.local/cmk/crusoe"
-
-const typePrefix = "crusoe_"
 
 // Provider is one instance of the provider.
 type Provider struct {
@@ -65,10 +71,13 @@ func (p *Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *pro
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Manages node pools of Crusoe Managed Kubernetes, by default in a bundled simulator.",
 		Attributes: map[string]schema.Attribute{
-			"simulator_dir": argument("Directory of the simulated world. Setting it selects the simulator, even when an endpoint is set. Another directory is another world. Default: `"+client.DefaultSimulatorDir+"`.", client.EnvSimulatorDir),
-			"api_endpoint":  argument("URL of an HTTP API to use instead of the bundled simulator, with signed requests. Plain `http://` is refused except on loopback.", client.EnvEndpoint),
-			"profile":       argument("Profile of `~/.crusoe/config` that holds the keys and the default project.", client.EnvProfile),
-			"project":       argument("Name or ID of the project for new resources that name none. Changing it does not move or replace existing ones.", client.EnvProject),
+			"simulator_dir": argument("Directory of the simulated world. Setting it selects the simulator, "+
+				"even when an endpoint is set. Another directory is another world. Default: `"+client.DefaultSimulatorDir+"`.", client.EnvSimulatorDir),
+			"api_endpoint": argument("URL of an HTTP API to use instead of the bundled simulator, with signed "+
+				"requests. Plain `http://` is refused except on loopback.", client.EnvEndpoint),
+			"profile": argument("Profile of `~/.crusoe/config` that holds the keys and the default project.", client.EnvProfile),
+			"project": argument("Name or ID of the project for new resources that name none. "+
+				"Changing it does not move or replace existing ones.", client.EnvProject),
 		},
 	}
 }
@@ -76,7 +85,7 @@ func (p *Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *pro
 // Configure sends no request and touches no world, so a plan of nothing costs nothing.
 func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
 	if !req.Config.Raw.IsFullyKnown() {
-		// There is no client then. A default would be another backend or world than the one that is meant.
+		// Resources get no client. Falling back to a default could reach another API or world than the one meant.
 		if req.ClientCapabilities.DeferralAllowed {
 			resp.Deferred = &provider.Deferred{Reason: provider.DeferredReasonProviderConfigUnknown}
 		}
@@ -87,14 +96,17 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 		return
 	}
 	settings, err := client.Resolve(client.Arguments{
-		SimulatorDir: m.SimulatorDir.ValueString(), Endpoint: m.Endpoint.ValueString(), Profile: m.Profile.ValueString(), Project: m.Project.ValueString(),
+		SimulatorDir: m.SimulatorDir.ValueString(),
+		Endpoint:     m.Endpoint.ValueString(),
+		Profile:      m.Profile.ValueString(),
+		Project:      m.Project.ValueString(),
 	})
 	var world *simulator.Simulator
 	if err == nil && settings.SimulatorDir != "" {
 		world, err = simulator.New(settings.SimulatorDir)
 	}
 	if err != nil {
-		resp.Diagnostics.AddError("Cannot configure the provider", sentence(err))
+		resp.Diagnostics.AddError("Cannot configure the provider", validate.Sentence(err.Error()))
 		return
 	}
 	if world != nil {
@@ -111,14 +123,28 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 
 func (p *Provider) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
-		newPoolResource, newClusterResource, newKubeconfigResource,
-		newNetworkResource, newSubnetResource, newFirewallRuleResource, newPartitionResource,
-		newCapacityResource, newQuotaResource, newSettingsResource, newFaultResource, newEventResource, newWorkloadResource,
+		nodepool.NewResource,
+		cluster.NewResource,
+		cluster.NewKubeconfigResource,
+		network.NewNetworkResource,
+		network.NewSubnetResource,
+		network.NewFirewallRuleResource,
+		network.NewPartitionResource,
+		simcontrol.NewCapacityResource,
+		simcontrol.NewQuotaResource,
+		simcontrol.NewSettingsResource,
+		simcontrol.NewFaultResource,
+		simcontrol.NewEventResource,
+		simcontrol.NewWorkloadResource,
 	}
 }
 
 func (p *Provider) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{
-		newPoolDataSource, newClusterDataSource, newVersionsDataSource, newKubeconfigDataSource, newSimClusterDataSource,
+		nodepool.NewDataSource,
+		cluster.NewDataSource,
+		cluster.NewVersionsDataSource,
+		cluster.NewKubeconfigDataSource,
+		simcontrol.NewClusterDataSource,
 	}
 }

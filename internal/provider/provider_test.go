@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -59,38 +58,19 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// block is a resource's arguments, as HCL. Tests copy and change one for each step.
-type block map[string]string
-
-// with sets pairs of name and HCL. "" removes the argument, and a value that starts with "block " is nested blocks, separated by ";".
-func (b block) with(pairs ...string) block {
-	changed := maps.Clone(b)
-	for pair := range slices.Chunk(pairs, 2) {
-		changed[pair[0]] = pair[1]
-	}
-	return changed
-}
-
-func (b block) as(address string) string {
-	kind, name, _ := strings.Cut(address, ".")
-	text := fmt.Sprintf("resource %q %q {\n", kind, name)
-	for _, key := range slices.Sorted(maps.Keys(b)) {
-		if bodies, nested := strings.CutPrefix(b[key], "block "); nested {
-			for body := range strings.SplitSeq(bodies, ";") {
-				text += fmt.Sprintf("%s {\n%s\n}\n", key, strings.ReplaceAll(body, ",", "\n"))
-			}
-		} else if b[key] != "" {
-			text += key + " = " + b[key] + "\n"
-		}
-	}
-	return text + "}\n"
-}
+type block = acctest.Block
 
 func quoted(text string) string { return fmt.Sprintf("%q", text) }
 
 var (
 	cluster = block{"name": `"demo"`, "version": `"1.35"`, "location": `"us-east1-a"`}
-	pool    = block{"name": `"gpu"`, "cluster_id": clusterAddress + ".id", "type": quoted(h100), "instance_count": "2", "ssh_key": quoted(acctest.Key)}
+	pool    = block{
+		"name":           `"gpu"`,
+		"cluster_id":     clusterAddress + ".id",
+		"type":           quoted(h100),
+		"instance_count": "2",
+		"ssh_key":        quoted(acctest.Key),
+	}
 )
 
 // rig is one acceptance test: a world of its own, and the steps so far.
@@ -112,7 +92,11 @@ func newRig(t *testing.T) *rig {
 	r.header = fmt.Sprintf("provider \"crusoe\" {\nsimulator_dir = %q\n}\n", r.Dir())
 	if os.Getenv("CRUSOE_TEST_SOCKET") != "" {
 		server := r.Serve()
-		r.header = fmt.Sprintf("provider \"crusoe\" {\napi_endpoint = %q\nprofile = %q\n}\n", server.Endpoint, server.AccessKeyID)
+		r.header = fmt.Sprintf(
+			"provider \"crusoe\" {\napi_endpoint = %q\nprofile = %q\n}\n",
+			server.Endpoint,
+			server.AccessKeyID,
+		)
 		profiles.Lock()
 		defer profiles.Unlock()
 		path := filepath.Join(os.Getenv("HOME"), ".crusoe", "config")
@@ -125,9 +109,9 @@ func newRig(t *testing.T) *rig {
 }
 
 func (r *rig) config(p block) string {
-	text := r.header + r.extra + r.cluster.as(clusterAddress)
+	text := r.header + r.extra + r.cluster.As(clusterAddress)
 	if p != nil {
-		text += p.as(poolAddress)
+		text += p.As(poolAddress)
 	}
 	return text
 }
@@ -139,10 +123,18 @@ func (r *rig) add(step resource.TestStep) *resource.TestStep {
 }
 
 // applyTo expects an action on one resource. As after every step, the framework then demands an empty plan.
-func (r *rig) applyTo(address string, action plancheck.ResourceActionType, p block, checks ...resource.TestCheckFunc) *resource.TestStep {
+func (r *rig) applyTo(
+	address string,
+	action plancheck.ResourceActionType,
+	p block,
+	checks ...resource.TestCheckFunc,
+) *resource.TestStep {
 	return r.add(resource.TestStep{
-		Config: r.config(p), Check: resource.ComposeAggregateTestCheckFunc(checks...),
-		ConfigPlanChecks: resource.ConfigPlanChecks{PreApply: []plancheck.PlanCheck{plancheck.ExpectResourceAction(address, action)}},
+		Config: r.config(p),
+		Check:  resource.ComposeAggregateTestCheckFunc(checks...),
+		ConfigPlanChecks: resource.ConfigPlanChecks{
+			PreApply: []plancheck.PlanCheck{plancheck.ExpectResourceAction(address, action)},
+		},
 	})
 }
 
@@ -163,8 +155,10 @@ func (r *rig) run() {
 	p := provider.New("test")
 	defer p.Close()
 	resource.Test(r.t, resource.TestCase{
-		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){"crusoe": providerserver.NewProtocol6WithError(p)},
-		Steps:                    r.steps,
+		ProtoV6ProviderFactories: map[string]func() (tfprotov6.ProviderServer, error){
+			"crusoe": providerserver.NewProtocol6WithError(p),
+		},
+		Steps: r.steps,
 		CheckDestroy: func(*terraform.State) error {
 			status, err := r.Controls().Status(context.Background(), "")
 			if len(status.Clusters)+len(status.Faults)+len(status.Limits) > 0 {
@@ -216,7 +210,12 @@ func (r *rig) cause(h api.EventRequest) func() {
 }
 
 func TestEveryAttributeIsDescribed(t *testing.T) {
-	schemas, err := providerserver.NewProtocol6(provider.New("test"))().GetProviderSchema(t.Context(), &tfprotov6.GetProviderSchemaRequest{})
+	schemas, err := providerserver.NewProtocol6(
+		provider.New("test"),
+	)().GetProviderSchema(
+		t.Context(),
+		&tfprotov6.GetProviderSchemaRequest{},
+	)
 	if err != nil || len(schemas.Diagnostics) > 0 {
 		t.Fatal(err, schemas.Diagnostics)
 	}

@@ -21,11 +21,15 @@ const maxMessageBytes = 256 << 20
 func Serve(version string) error {
 	TuneProcess()
 	p := New(version)
-	return errors.Join(tf6server.Serve(Address, providerserver.NewProtocol6(p), tf6server.WithLogEnvVarName("crusoe")), p.Close())
+	return errors.Join(
+		tf6server.Serve(Address, providerserver.NewProtocol6(p), tf6server.WithLogEnvVarName("crusoe")),
+		p.Close(),
+	)
 }
 
-// TuneProcess suits a process to serving Terraform. The framework allocates much and keeps little, so garbage is
-// collected less often. The plugin libraries write every trace line, so their logs are off when Terraform would drop them.
+// TuneProcess makes a process quicker at serving Terraform. It collects garbage less often, because the framework
+// allocates much and keeps little. It also turns the plugin libraries' logs off when Terraform would drop them,
+// because they write every trace line otherwise.
 func TuneProcess() {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(400)
@@ -81,37 +85,42 @@ func ServeReattached(ctx context.Context, listener net.Listener, version string)
 			defer p.Close()
 			defer server.Stop()
 			defer context.AfterFunc(ctx, server.Stop)()
-			plugin := tf6server.GRPCProviderPlugin{Name: Address, GRPCProvider: providerserver.NewProtocol6(p), Opts: []tf6server.ServeOpt{tf6server.WithLogEnvVarName("crusoe")}}
+			plugin := tf6server.GRPCProviderPlugin{
+				Name:         Address,
+				GRPCProvider: providerserver.NewProtocol6(p),
+				Opts:         []tf6server.ServeOpt{tf6server.WithLogEnvVarName("crusoe")},
+			}
 			if plugin.GRPCServer(nil, server) == nil {
-				_ = server.Serve(newSoleConn(conn)) // it ends, with an error, when the connection does
+				_ = server.Serve(newOneConnListener(conn)) // it ends, with an error, when the connection does
 			}
 		})
 	}
 }
 
-// soleConn is a connection that is also a listener which yields only that connection. Closing it closes both.
-type soleConn struct {
+// oneConnListener lets a gRPC server serve a single connection. It is the listener and the connection in one, so that
+// the server stops when the connection closes.
+type oneConnListener struct {
 	net.Conn
 	pending chan net.Conn
 	once    sync.Once
 }
 
-func newSoleConn(conn net.Conn) *soleConn {
-	s := &soleConn{Conn: conn, pending: make(chan net.Conn, 1)}
+func newOneConnListener(conn net.Conn) *oneConnListener {
+	s := &oneConnListener{Conn: conn, pending: make(chan net.Conn, 1)}
 	s.pending <- s
 	return s
 }
 
-func (s *soleConn) Accept() (net.Conn, error) {
+func (s *oneConnListener) Accept() (net.Conn, error) {
 	if conn, ok := <-s.pending; ok {
 		return conn, nil
 	}
 	return nil, net.ErrClosed
 }
 
-func (s *soleConn) Addr() net.Addr { return s.LocalAddr() }
+func (s *oneConnListener) Addr() net.Addr { return s.LocalAddr() }
 
-func (s *soleConn) Close() error {
+func (s *oneConnListener) Close() error {
 	s.once.Do(func() { close(s.pending) })
 	return s.Conn.Close()
 }

@@ -20,6 +20,7 @@ resource "crusoe_kubernetes_node_pool" "gpu" {
   cluster_id                       = crusoe_kubernetes_cluster.main.id
   type                             = var.type
   instance_count                   = var.count_
+  transport_partition_id           = "66666666-6666-4666-8666-666666666666"
   ssh_key                          = var.key
   version                          = var.version_
   ephemeral_storage_for_containerd = var.storage

@@ -1,0 +1,200 @@
+package cluster
+
+import (
+	"context"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/boolplanmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64planmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/listplanmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/mapplanmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringplanmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/provider/attribute"
+	"terraform-provider-crusoe/internal/provider/modifier"
+	"terraform-provider-crusoe/internal/provider/private"
+	"terraform-provider-crusoe/internal/provider/tfvalue"
+	"terraform-provider-crusoe/internal/provider/validate"
+)
+
+// Descriptions that the resource and the data source share.
+const (
+	aboutClusterCIDR = "Range of the pods' addresses."
+	aboutNodeMask    = "Prefix length of each node's share of `cluster_cidr`."
+	aboutServiceCIDR = "Range of the services' addresses."
+	aboutPrivate     = "Whether the control plane has no public address."
+	aboutDNSName     = "Host name of the control plane."
+	aboutPoolIDs     = "IDs of the cluster's node pools, as of the last refresh."
+	aboutGeneration  = "CMK generation of the cluster, and so of its pools: 1 or 2."
+)
+
+func resourceSchema(ctx context.Context) schema.Schema {
+	return schema.Schema{
+		MarkdownDescription: "A CMK control plane. Its nodes come from `crusoe_kubernetes_node_pool`.",
+		Attributes: map[string]schema.Attribute{
+			"id":         attribute.ID("ID of the cluster."),
+			"project_id": attribute.ProjectID(),
+			"name": schema.StringAttribute{
+				MarkdownDescription: "Name of the cluster, unique in its project." + attribute.Replaces,
+				Required:            true,
+				Validators:          validate.With("name", api.CheckName),
+				PlanModifiers:       []planmodifier.String{stringplanmodifier.RequiresReplace()},
+			},
+			"version": schema.StringAttribute{
+				MarkdownDescription: "Kubernetes version: `1.35`, `1.35.5` or `1.35.5-cmk.22`. Changing it to another version " +
+					"is an error at plan; another spelling of the same one is not.",
+				Required:      true,
+				Validators:    validate.With("version", validate.Parses(api.ParseClusterVersion)),
+				PlanModifiers: []planmodifier.String{modifier.KeepAdoptedSpelling(api.SameVersion)},
+			},
+			"location": schema.StringAttribute{
+				MarkdownDescription: "Location, such as `us-east1-a`." + attribute.Replaces,
+				Required:            true,
+				Validators:          validate.NotEmpty("location"),
+				PlanModifiers:       []planmodifier.String{stringplanmodifier.RequiresReplace()},
+			},
+			"subnet_id": schema.StringAttribute{
+				MarkdownDescription: "ID of the subnet. Default: the location's default subnet." + attribute.Replaces,
+				Optional:            true,
+				Computed:            true,
+				PlanModifiers: []planmodifier.String{
+					stringplanmodifier.UseStateForUnknown(),
+					modifier.KeepAdoptedSpelling(tfvalue.SameID),
+					modifier.RequiresReplaceUnless(tfvalue.SameID),
+				},
+			},
+			"cluster_cidr":             cidrAttribute(aboutClusterCIDR),
+			"service_cluster_ip_range": cidrAttribute(aboutServiceCIDR),
+			"node_cidr_mask_size": schema.Int64Attribute{
+				MarkdownDescription: aboutNodeMask + attribute.Replaces,
+				Optional:            true,
+				Computed:            true,
+				Validators:          []validator.Int64{int64validator.Between(1, 32)},
+				PlanModifiers: []planmodifier.Int64{
+					int64planmodifier.UseStateForUnknown(),
+					int64planmodifier.RequiresReplace(),
+				},
+			},
+			"add_ons": schema.ListAttribute{
+				MarkdownDescription: "Add-ons, such as `nvidia_gpu_operator` or `cluster_autoscaler`. Their order does not " +
+					"count." + attribute.Replaces,
+				ElementType: types.StringType,
+				Optional:    true,
+				Computed:    true,
+				PlanModifiers: []planmodifier.List{
+					listplanmodifier.UseStateForUnknown(),
+					modifier.Default(tfvalue.FromStrings(nil)),
+					modifier.KeepAdoptedValue(sameAddOns),
+					requiresReplaceForOtherAddOns(),
+				},
+			},
+			"private": schema.BoolAttribute{
+				MarkdownDescription: aboutPrivate + attribute.Replaces,
+				Optional:            true,
+				Computed:            true,
+				PlanModifiers: []planmodifier.Bool{
+					boolplanmodifier.UseStateForUnknown(),
+					modifier.Default(types.BoolValue(false)),
+					boolplanmodifier.RequiresReplace(),
+				},
+			},
+
+			"oidc_issuer_url":      oidcAttribute("URL of the OpenID Connect issuer."),
+			"oidc_client_id":       oidcAttribute("Client ID that tokens must be issued for."),
+			"oidc_username_claim":  oidcAttribute("Claim that holds the user's name."),
+			"oidc_username_prefix": oidcAttribute("Prefix for user names."),
+			"oidc_groups_claim":    oidcAttribute("Claim that holds the user's groups."),
+			"oidc_ca_cert":         oidcAttribute("Certificate of the issuer's authority, in PEM."),
+
+			"apiserver_extra_args":          extraArgsAttribute("kube-apiserver"),
+			"scheduler_extra_args":          extraArgsAttribute("kube-scheduler"),
+			"controller_manager_extra_args": extraArgsAttribute("kube-controller-manager"),
+
+			"dns_name": attribute.Constant(aboutDNSName),
+			"nodepool_ids": schema.ListAttribute{
+				MarkdownDescription: aboutPoolIDs,
+				ElementType:         types.StringType,
+				Computed:            true,
+				PlanModifiers:       []planmodifier.List{listplanmodifier.UseStateForUnknown()},
+			},
+			"control_plane_generation": schema.Int64Attribute{
+				MarkdownDescription: aboutGeneration,
+				Computed:            true,
+				PlanModifiers:       []planmodifier.Int64{int64planmodifier.UseStateForUnknown()},
+			},
+		},
+		Blocks: map[string]schema.Block{"timeouts": attribute.Timeouts(ctx)},
+	}
+}
+
+func cidrAttribute(description string) schema.Attribute {
+	return schema.StringAttribute{
+		MarkdownDescription: description + attribute.Replaces,
+		Optional:            true,
+		Computed:            true,
+		Validators:          validate.UnlessEmpty("CIDR range", validate.Parses(api.ParseCIDR)),
+		PlanModifiers: []planmodifier.String{
+			stringplanmodifier.UseStateForUnknown(),
+			modifier.KeepAdoptedSpelling(tfvalue.Equal),
+			modifier.RequiresReplaceUnless(tfvalue.Equal),
+		},
+	}
+}
+
+func oidcAttribute(description string) schema.Attribute {
+	return schema.StringAttribute{
+		MarkdownDescription: description + attribute.Replaces,
+		Optional:            true,
+		Computed:            true,
+		PlanModifiers: []planmodifier.String{
+			stringplanmodifier.UseStateForUnknown(),
+			modifier.Default(types.StringNull()),
+			modifier.KeepAdoptedSpelling(sameText),
+			modifier.RequiresReplaceUnless(sameText),
+			modifier.RequiresReplaceWhenRemoved(""),
+		},
+	}
+}
+
+func extraArgsAttribute(component string) schema.Attribute {
+	return schema.MapAttribute{
+		MarkdownDescription: "Extra flags for " + component + "." + attribute.InPlace,
+		ElementType:         types.StringType,
+		Optional:            true,
+		Computed:            true,
+		PlanModifiers: []planmodifier.Map{
+			mapplanmodifier.UseStateForUnknown(),
+			modifier.Default(types.MapNull(types.StringType)),
+			modifier.RevertFailedUpdate(),
+			modifier.KeepAdoptedValue(tfvalue.SameEntries),
+		},
+	}
+}
+
+func sameText(a, b string) bool { return strings.TrimSpace(a) == strings.TrimSpace(b) }
+
+func sameAddOns(a, b types.List) bool {
+	return tfvalue.SameSet(tfvalue.ToStrings(a), tfvalue.ToStrings(b))
+}
+
+// requiresReplaceForOtherAddOns also accepts the list that the API last reported. State leaves out add-ons that the
+// platform added by itself, and writing them into the configuration must not replace the cluster.
+func requiresReplaceForOtherAddOns() planmodifier.List {
+	const description = "Another set of add-ons replaces the cluster."
+	return listplanmodifier.RequiresReplaceIf(
+		func(ctx context.Context, req planmodifier.ListRequest, resp *listplanmodifier.RequiresReplaceIfFuncResponse) {
+			reported := strings.Split(private.Load(ctx, req.Private).InUse["add_ons"], ",")
+			asReported := tfvalue.SameSet(tfvalue.ToStrings(req.PlanValue), reported)
+			unchanged := sameAddOns(req.PlanValue, req.StateValue) || asReported
+			resp.RequiresReplace = !tfvalue.FullyKnown(req.PlanValue) || !unchanged
+		},
+		description,
+		description,
+	)
+}

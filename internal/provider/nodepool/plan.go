@@ -1,0 +1,94 @@
+package nodepool
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/client"
+	"terraform-provider-crusoe/internal/provider/managed"
+	"terraform-provider-crusoe/internal/provider/private"
+	"terraform-provider-crusoe/internal/provider/tfvalue"
+)
+
+// planner plans one pool.
+type planner struct {
+	managed.Plan[Model]
+	managed.Warner
+	// client is nil while the provider's arguments are unknown.
+	client *client.Client
+	// name is the pool's, as far as it is known.
+	name string
+}
+
+// ModifyPlan runs after the attributes' own modifiers. It refuses what the API would refuse, warns of what will
+// happen to nodes, and decides whether the Status is unknown.
+func (r *poolResource) ModifyPlan(
+	ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse,
+) {
+	priv := private.Load(ctx, req.Private)
+	if req.Plan.Raw.Equal(req.State.Raw) && !priv.RotationUnfinished && !priv.ConfigUnrecorded {
+		return
+	}
+	plan, ok := managed.ReadPlan[Model](ctx, req, &resp.Diagnostics)
+	if !ok {
+		return
+	}
+	p := newPlanner(plan, r.Client, &resp.Diagnostics)
+	switch {
+	case p.Config == nil:
+		p.warnOfDestroy(ctx)
+	case p.Prior == nil:
+		p.warnOfNewPool()
+		p.checkCreate(ctx)
+	case p.Replaces():
+		p.warnOfReplacement(ctx)
+		p.warnOfNewPool()
+		p.checkPlacement(ctx)
+	default:
+		p.planUpdate(ctx, req.Config.Raw.IsFullyKnown())
+		resp.Diagnostics.Append(resp.Plan.Set(ctx, p.Planned)...)
+	}
+}
+
+func newPlanner(plan managed.Plan[Model], c *client.Client, diags *diag.Diagnostics) planner {
+	pool := cmp.Or(plan.Prior, plan.Config)
+	name := cmp.Or(pool.Name.ValueString(), pool.NamePrefix.ValueString(), "(known after apply)")
+	return planner{Plan: plan, Warner: newWarner(diags, name), client: c, name: name}
+}
+
+func (p planner) planUpdate(ctx context.Context, configKnown bool) {
+	patch := p.Planned.updateRequest(p.Prior, p.Private)
+	resumesRotation := p.Private.RotationUnfinished && p.Planned.batchArgument() != ""
+	reachesPool := !patch.Empty() || !configKnown || resumesRotation
+
+	p.Planned.Status = p.Prior.Status
+	if reachesPool || p.recordsAutoscaling() {
+		p.Planned.markUnknown()
+	}
+	if patch.NodeLabels != nil || !tfvalue.FullyKnown(p.Planned.Labels) {
+		p.Planned.AllLabels = types.MapUnknown(types.StringType)
+	}
+
+	p.warnOfAdoption()
+	p.warnOfConsentMode(patch)
+	p.Warn("requested_node_labels", reservedLabelSummary, api.LabelWarning(patch.NodeLabels))
+	if tfvalue.Known(p.Prior.Generation) {
+		batchChanged := !p.Planned.BatchSize.Equal(p.Prior.BatchSize) ||
+			!p.Planned.BatchPercentage.Equal(p.Prior.BatchPercentage)
+		p.checkGeneration(p.Prior.isV1(), batchChanged || patch.ChangesTemplate())
+	}
+	if reachesPool && p.client != nil {
+		p.checkUpdate(ctx, patch)
+	}
+}
+
+// recordsAutoscaling reports whether an update is planned only to note that an imported pool's configuration has the
+// autoscaling block. Without that, removing the block later would leave the autoscaler on, free to remove nodes.
+func (p planner) recordsAutoscaling() bool {
+	return p.Private.ConfigUnrecorded && !managesAutoscaling(p.Private) && toAutoscaling(p.Config.Autoscaling).On()
+}

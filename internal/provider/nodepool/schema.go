@@ -1,0 +1,289 @@
+package nodepool
+
+import (
+	"context"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework-validators/int64validator"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/boolplanmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/int64default"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/mapplanmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/objectplanmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringplanmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/provider/attribute"
+	"terraform-provider-crusoe/internal/provider/modifier"
+	"terraform-provider-crusoe/internal/provider/tfvalue"
+	"terraform-provider-crusoe/internal/provider/validate"
+)
+
+// An argument with a default is Computed too, so that state can show what the platform has if it was never configured.
+func resourceSchema(ctx context.Context) schema.Schema {
+	return schema.Schema{
+		MarkdownDescription: "A group of VMs of one type that join a CMK cluster as nodes.",
+		Attributes: map[string]schema.Attribute{
+			"id": attribute.ID("ID of the pool."),
+
+			// These replace the pool.
+			"project_id": attribute.ProjectID(),
+			"cluster_id": attribute.ParentID("cluster ID", "ID of the cluster."),
+			"name": schema.StringAttribute{
+				MarkdownDescription: "Name of the pool, unique in its cluster. Give this or `name_prefix`." + attribute.Replaces,
+				Optional:            true,
+				Computed:            true,
+				Validators:          validate.UnlessEmpty("name", api.CheckName),
+				PlanModifiers: []planmodifier.String{
+					stringplanmodifier.UseStateForUnknown(),
+					stringplanmodifier.RequiresReplace(),
+				},
+			},
+			"name_prefix": schema.StringAttribute{
+				MarkdownDescription: "Start of a generated name, so that `create_before_destroy` can have two pools at once." +
+					attribute.Replaces,
+				Optional: true,
+				Validators: validate.UnlessEmpty("name prefix", func(prefix string) error {
+					return api.CheckName(prefix + strings.Repeat("x", nameSuffixLength))
+				}),
+				PlanModifiers: []planmodifier.String{requiresReplaceForNewPrefix()},
+			},
+			"type": schema.StringAttribute{
+				MarkdownDescription: "Instance type, such as `h100-80gb-sxm-ib.8x`. It is checked against the API at plan." +
+					attribute.Replaces,
+				Required:      true,
+				PlanModifiers: []planmodifier.String{stringplanmodifier.RequiresReplace()},
+			},
+			"ssh_key": schema.StringAttribute{
+				MarkdownDescription: "SSH public key for the nodes. Its comment, and white space around it, do not count. " +
+					"Left out, an existing pool keeps its key and a new one has none." + attribute.Replaces,
+				Optional:   true,
+				Computed:   true,
+				Validators: validate.With("SSH key", api.CheckSSHKey),
+				PlanModifiers: []planmodifier.String{
+					stringplanmodifier.UseStateForUnknown(),
+					modifier.KeepAdoptedSpelling(api.SameSSHKey),
+					modifier.RequiresReplaceUnlessWithheld(api.SameSSHKey),
+				},
+			},
+			"subnet_id": schema.StringAttribute{
+				MarkdownDescription: "ID of the subnet. Default: the cluster's." + attribute.Replaces,
+				Optional:            true,
+				Computed:            true,
+				PlanModifiers: []planmodifier.String{
+					stringplanmodifier.UseStateForUnknown(),
+					modifier.KeepAdoptedSpelling(tfvalue.SameID),
+					modifier.RequiresReplaceUnless(tfvalue.SameID),
+				},
+			},
+			"transport_partition_id": schema.StringAttribute{
+				MarkdownDescription: "ID of the InfiniBand or RoCE partition." + attribute.Replaces,
+				Optional:            true,
+				Computed:            true,
+				PlanModifiers:       []planmodifier.String{requiresReplaceForNewPartition{}},
+			},
+			"ib_partition_id": schema.StringAttribute{
+				MarkdownDescription: "The earlier name of `transport_partition_id`. Moving the value between the two does not " +
+					"replace the pool." + attribute.Replaces,
+				DeprecationMessage: "Use transport_partition_id. Renaming the argument does not replace the pool.",
+				Optional:           true,
+				Computed:           true,
+				PlanModifiers:      []planmodifier.String{requiresReplaceForNewPartition{}},
+			},
+			"nvlink_domain_id": schema.StringAttribute{
+				MarkdownDescription: "ID of the NVLink domain." + attribute.Replaces,
+				Optional:            true,
+				Computed:            true,
+				PlanModifiers: []planmodifier.String{
+					stringplanmodifier.UseStateForUnknown(),
+					modifier.Default(types.StringNull()),
+					modifier.KeepAdoptedSpelling(tfvalue.SameID),
+					modifier.RequiresReplaceUnless(tfvalue.SameID),
+					modifier.RequiresReplaceWhenRemoved(""),
+				},
+			},
+			"public_ip_type": schema.StringAttribute{
+				MarkdownDescription: "`dynamic` (the default), `static` or `none`." + attribute.Replaces,
+				Optional:            true,
+				Computed:            true,
+				Validators:          validate.UnlessEmpty("public IP type", api.CheckPublicIPType),
+				PlanModifiers: []planmodifier.String{
+					stringplanmodifier.UseStateForUnknown(),
+					modifier.Default(types.StringValue(api.DefaultPublicIPType)),
+					modifier.KeepAdoptedSpelling(samePublicIPType),
+					modifier.RequiresReplaceUnless(samePublicIPType),
+					modifier.RequiresReplaceWhenRemoved(api.DefaultPublicIPType),
+				},
+			},
+
+			// These update the pool in place.
+			"instance_count": schema.Int64Attribute{
+				MarkdownDescription: "Number of nodes wanted, 0 to 500. A lower count removes nodes only with " +
+					"`allow_scale_down`." + attribute.InPlace,
+				Required:   true,
+				Validators: []validator.Int64{int64validator.Between(0, api.MaxPoolNodes)},
+			},
+			"version": schema.StringAttribute{
+				MarkdownDescription: "Version of new nodes, such as `1.34.5-cmk.3`. Default: the newest that suits the cluster. " +
+					"Running nodes keep theirs, and removing the argument keeps the version." + attribute.InPlace,
+				Optional:   true,
+				Computed:   true,
+				Validators: validate.UnlessEmpty("version", validate.Parses(api.ParsePoolVersion)),
+				PlanModifiers: []planmodifier.String{
+					stringplanmodifier.UseStateForUnknown(),
+					modifier.RevertFailedUpdate(),
+					modifier.KeepAdoptedSpelling(api.SameVersion),
+				},
+			},
+			"requested_node_labels": schema.MapAttribute{
+				MarkdownDescription: "Labels for every node. They reach running nodes at once on CMK v2, and only new nodes on " +
+					"CMK v1." + attribute.InPlace,
+				ElementType: types.StringType,
+				Optional:    true,
+				Computed:    true,
+				PlanModifiers: []planmodifier.Map{
+					mapplanmodifier.UseStateForUnknown(),
+					modifier.Default(types.MapNull(types.StringType)),
+					modifier.RevertFailedUpdate(),
+					modifier.KeepAdoptedValue(tfvalue.SameEntries),
+				},
+			},
+			"ephemeral_storage_for_containerd": schema.BoolAttribute{
+				MarkdownDescription: "Whether new nodes keep containerd's storage on their local disk. Default: `false`. " +
+					"Running nodes stay as they are." + attribute.InPlace,
+				Optional: true,
+				Computed: true,
+				PlanModifiers: []planmodifier.Bool{
+					boolplanmodifier.UseStateForUnknown(),
+					modifier.Default(types.BoolValue(false)),
+					modifier.RevertFailedUpdate(),
+				},
+			},
+			"consent_mode": schema.StringAttribute{
+				MarkdownDescription: "How faulty nodes are repaired: `auto` (the default), `propose` or `off`. CMK v2 only." +
+					attribute.InPlace,
+				Optional:   true,
+				Computed:   true,
+				Validators: validate.UnlessEmpty("consent mode", api.CheckConsentMode),
+				PlanModifiers: []planmodifier.String{
+					stringplanmodifier.UseStateForUnknown(),
+					modifier.DefaultWhenRemoved(types.StringValue(string(api.ConsentAuto))), // a new CMK v1 pool has none
+					modifier.RevertFailedUpdate(),
+					modifier.KeepAdoptedSpelling(tfvalue.Equal),
+				},
+			},
+			"update_settings": schema.SingleNestedAttribute{
+				MarkdownDescription: "What a lower count does. CMK v2 only." + attribute.InPlace,
+				Optional:            true,
+				Computed:            true,
+				PlanModifiers: []planmodifier.Object{
+					objectplanmodifier.UseStateForUnknown(),
+					modifier.Default(types.ObjectNull(updateSettingsType)),
+					modifier.RevertFailedUpdate(),
+					modifier.KeepAdoptedValue(sameUpdateSettings),
+				},
+				Attributes: map[string]schema.Attribute{
+					"allow_scale_down": schema.BoolAttribute{
+						MarkdownDescription: "Whether nodes over the count are drained and removed. Default: `false`. " +
+							"Turning it on removes any surplus at once.",
+						Optional: true,
+					},
+				},
+			},
+
+			// These steer the provider, and are not sent as settings of the pool.
+			"batch_size": schema.Int64Attribute{
+				MarkdownDescription: "On CMK v1, replace running nodes this many at a time, 1 to 10, when version, labels, " +
+					"taints or storage change. Changing it alone affects only state.",
+				Optional: true,
+				Validators: []validator.Int64{
+					int64validator.Between(1, api.MaxBatch),
+					int64validator.ConflictsWith(path.MatchRoot("batch_percentage")),
+				},
+			},
+			"batch_percentage": schema.Int64Attribute{
+				MarkdownDescription: "Like `batch_size`, as a percentage of the count, and at most 10 nodes. " +
+					"Changing it alone affects only state.",
+				Optional:   true,
+				Validators: []validator.Int64{int64validator.Between(1, 100)},
+			},
+			"min_ready_nodes": schema.Int64Attribute{
+				MarkdownDescription: "A create waits until this many nodes are Ready, and fails at its timeout if they are not. " +
+					"Changing it affects only later creates.",
+				Optional:   true,
+				Validators: []validator.Int64{int64validator.Between(0, api.MaxPoolNodes)},
+			},
+
+			// These are the pool's Status. ModifyPlan decides when they are unknown.
+			"state":                schema.StringAttribute{Computed: true, MarkdownDescription: aboutState},
+			"current":              schema.Int64Attribute{Computed: true, MarkdownDescription: aboutCurrent},
+			"node_pool_generation": schema.Int64Attribute{Computed: true, MarkdownDescription: aboutGeneration},
+			"instance_ids": schema.ListAttribute{
+				MarkdownDescription: aboutInstances,
+				ElementType:         types.StringType,
+				Computed:            true,
+			},
+			"all_node_labels": schema.MapAttribute{
+				MarkdownDescription: aboutAllLabels,
+				ElementType:         types.StringType,
+				Computed:            true,
+			},
+			"health": healthAttribute(),
+		},
+		Blocks: map[string]schema.Block{
+			"node_taints":        taintsBlock(),
+			"autoscaling_config": autoscalingBlock(),
+			"timeouts":           attribute.Timeouts(ctx),
+		},
+	}
+}
+
+func taintsBlock() schema.Block {
+	return schema.SetNestedBlock{
+		MarkdownDescription: "A taint for every node; at most 50. Taints reach running nodes at once on CMK v2, and only " +
+			"new nodes on CMK v1." + attribute.InPlace,
+		PlanModifiers: []planmodifier.Set{modifier.KeepAdoptedValue(sameTaints)},
+		NestedObject: schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
+			"key": schema.StringAttribute{
+				MarkdownDescription: "Key of the taint, not under `crusoe.ai/`." + attribute.InPlace,
+				Required:            true,
+			},
+			"value": schema.StringAttribute{
+				MarkdownDescription: "Value of the taint." + attribute.InPlace,
+				Optional:            true,
+			},
+			"effect": schema.StringAttribute{
+				MarkdownDescription: "`NoSchedule`, `PreferNoSchedule` or `NoExecute`, which evicts running pods." +
+					attribute.InPlace,
+				Required: true,
+			},
+		}},
+	}
+}
+
+func autoscalingBlock() schema.Block {
+	return schema.SingleNestedBlock{
+		MarkdownDescription: "Hands the count to the Cluster Autoscaler. Removing the block turns it off. CMK v2 only." +
+			attribute.InPlace,
+		Attributes: map[string]schema.Attribute{
+			"enabled": schema.BoolAttribute{
+				MarkdownDescription: "Whether the autoscaler manages the pool. The block needs it." + attribute.InPlace,
+				Optional:            true,
+			},
+			"min_node_size": schema.Int64Attribute{
+				MarkdownDescription: "Lowest count. Default: 0." + attribute.InPlace,
+				Optional:            true,
+				Computed:            true,
+				Default:             int64default.StaticInt64(0),
+			},
+			"max_node_size": schema.Int64Attribute{
+				MarkdownDescription: "Highest count. Needed when enabled." + attribute.InPlace,
+				Optional:            true,
+			},
+		},
+	}
+}

@@ -1,0 +1,128 @@
+package nodepool
+
+import (
+	"github.com/hashicorp/terraform-plugin-framework/attr"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/provider/tfvalue"
+)
+
+// Status is what only the platform decides. The resource and the data source share it.
+type Status struct {
+	State       types.String `tfsdk:"state"`
+	Current     types.Int64  `tfsdk:"current"`
+	Health      types.Object `tfsdk:"health"`
+	InstanceIDs types.List   `tfsdk:"instance_ids"`
+	AllLabels   types.Map    `tfsdk:"all_node_labels"`
+	Generation  types.Int64  `tfsdk:"node_pool_generation"`
+}
+
+const (
+	aboutState      = "State of the pool, such as `STATE_RUNNING` or `STATE_RUNNING_WITH_ERROR`."
+	aboutCurrent    = "Number of nodes that have joined the cluster and are Ready. Null on CMK v1."
+	aboutInstances  = "IDs of the pool's VMs, stopped ones included."
+	aboutAllLabels  = "The requested labels together with the platform's `crusoe.ai/` labels."
+	aboutGeneration = "CMK generation of the pool: 1 or 2."
+	aboutHealth     = "What is wrong with the pool. A healthy pool has `issues = []`. Null on CMK v1."
+	aboutIssues     = "The open issues."
+	aboutIssueCode  = "`INSUFFICIENT_CAPACITY`, `INSUFFICIENT_QUOTA`, `INTERNAL_ERROR`, `NODE_NOT_READY`, " +
+		"or a code that is newer than this provider."
+	aboutIssueText  = "What happened, for people."
+	aboutIssueSince = "When the issue began, in RFC 3339."
+	aboutIssueCount = "Number of nodes that are missing or affected."
+	aboutIssueNodes = "IDs of the affected VMs, where there are any."
+)
+
+func healthAttribute() schema.Attribute {
+	issue := map[string]schema.Attribute{
+		"code":           schema.StringAttribute{Computed: true, MarkdownDescription: aboutIssueCode},
+		"message":        schema.StringAttribute{Computed: true, MarkdownDescription: aboutIssueText},
+		"since":          schema.StringAttribute{Computed: true, MarkdownDescription: aboutIssueSince},
+		"affected_count": schema.Int64Attribute{Computed: true, MarkdownDescription: aboutIssueCount},
+		"affected_node_ids": schema.ListAttribute{
+			MarkdownDescription: aboutIssueNodes,
+			ElementType:         types.StringType,
+			Computed:            true,
+		},
+	}
+	return schema.SingleNestedAttribute{
+		MarkdownDescription: aboutHealth,
+		Computed:            true,
+		Attributes: map[string]schema.Attribute{
+			"issues": schema.ListNestedAttribute{
+				MarkdownDescription: aboutIssues,
+				Computed:            true,
+				NestedObject:        schema.NestedAttributeObject{Attributes: issue},
+			},
+		},
+	}
+}
+
+var (
+	healthType = healthAttribute().GetType().(types.ObjectType).AttrTypes
+	issueType  = healthType["issues"].(types.ListType).ElemType.(types.ObjectType)
+)
+
+// refresh keeps the order of the lists that s has.
+func (s *Status) refresh(p api.NodePool) {
+	s.State = types.StringValue(string(p.State))
+	s.InstanceIDs = tfvalue.RefreshList(s.InstanceIDs, p.InstanceIDs)
+	s.AllLabels = tfvalue.FromStringMap(p.NodeLabels)
+	s.Generation = tfvalue.FromInt(max(p.Generation, 1))
+
+	s.Current = types.Int64Null()
+	if p.Current != nil || p.V2() { // a server may leave a zero out
+		s.Current = tfvalue.FromInt(readyNodes(p))
+	}
+	if p.Health != nil || p.V2() {
+		s.Health = refreshHealth(s.Health, p.Issues())
+	} else {
+		s.Health = types.ObjectNull(healthType)
+	}
+}
+
+func refreshHealth(prior types.Object, issues []api.Issue) types.Object {
+	var priorCodes []string
+	priorNodes := map[string]types.List{}
+	for _, element := range tfvalue.Attribute[types.List](prior, "issues").Elements() {
+		issue := element.(types.Object)
+		code := tfvalue.Attribute[types.String](issue, "code").ValueString()
+		priorCodes = append(priorCodes, code)
+		priorNodes[code] = tfvalue.Attribute[types.List](issue, "affected_node_ids")
+	}
+	issues = tfvalue.InPriorOrder(issues, priorCodes, func(issue api.Issue) string { return string(issue.Code) })
+	elements := tfvalue.Map(issues, func(issue api.Issue) attr.Value {
+		return types.ObjectValueMust(issueType.AttrTypes, map[string]attr.Value{
+			"code":              types.StringValue(string(issue.Code)),
+			"message":           types.StringValue(issue.Message),
+			"since":             types.StringValue(issue.Since),
+			"affected_count":    tfvalue.FromInt(issue.AffectedCount),
+			"affected_node_ids": tfvalue.RefreshList(priorNodes[string(issue.Code)], issue.AffectedNodeIDs),
+		})
+	})
+	return types.ObjectValueMust(healthType, map[string]attr.Value{"issues": types.ListValueMust(issueType, elements)})
+}
+
+// markUnknown marks what any real update may change.
+func (s *Status) markUnknown() {
+	s.State = types.StringUnknown()
+	s.Current = types.Int64Unknown()
+	s.Health = types.ObjectUnknown(healthType)
+	s.InstanceIDs = types.ListUnknown(types.StringType)
+}
+
+// isV1 is false while the generation is not known, as in state from Crusoe's provider that has not been refreshed.
+func (s *Status) isV1() bool { return s.Generation.ValueInt64() == 1 }
+
+// readyNodes is the API's current. CMK v1 has none: there a pool's VMs count only while it is in STATE_RUNNING.
+func readyNodes(p api.NodePool) int {
+	switch {
+	case p.Current != nil:
+		return *p.Current
+	case !p.V2() && p.State == api.StateRunning:
+		return len(p.InstanceIDs)
+	}
+	return 0
+}

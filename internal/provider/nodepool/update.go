@@ -1,0 +1,49 @@
+package nodepool
+
+import (
+	"context"
+	"fmt"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/client"
+	"terraform-provider-crusoe/internal/provider/managed"
+)
+
+func update(ctx context.Context, w managed.Write, plan, prior *Model) (managed.Updated[api.NodePool], error) {
+	pools, id := w.Client.NodePools(w.Project), prior.ID.ValueString()
+	warner := newWarner(w.Diags, prior.Name.ValueString())
+	patch := plan.updateRequest(prior, w.Private)
+	resumesRotation := w.Private.RotationUnfinished && plan.rotation() != nil
+	startsRotation := patch.ChangesTemplate() && plan.rotation() != nil && prior.Generation.ValueInt64() < 2
+
+	w.Private.RotationUnfinished = resumesRotation
+	if !plan.State.IsUnknown() {
+		return managed.Updated[api.NodePool]{}, nil // the plan changes only state
+	}
+	plan.Status = prior.Status // for the order of its lists
+
+	var changed client.Changed[api.NodePool]
+	var err error
+	if patch.Empty() {
+		changed.Object, err = pools.Get(ctx, id)
+	} else {
+		changed, err = pools.Update(ctx, id, patch)
+	}
+	// This is noted before err is looked at, because a patch can be applied and its wait still fail.
+	w.Private.RotationUnfinished = resumesRotation || startsRotation && changed.Sent
+	if err != nil {
+		return managed.Patched(changed, err)
+	}
+
+	if w.Private.RotationUnfinished && !changed.Object.V2() {
+		patched := changed.Object
+		if changed, err = rotate(ctx, pools, patched, plan, resumesRotation); err != nil {
+			return managed.Updated[api.NodePool]{Object: &patched, Sent: true},
+				fmt.Errorf("the change is stored, but rotating the nodes did not finish: %w", err)
+		}
+	}
+	w.Private.RotationUnfinished = false
+	warner.Warn("", "Disruption budget was broken", api.BudgetWarning(changed.Details.BrokenBudgets))
+	warnIfShort(warner, changed.Object, changed.Details)
+	return managed.Patched(changed, nil)
+}

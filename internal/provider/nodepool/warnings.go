@@ -1,0 +1,120 @@
+package nodepool
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/provider/tfvalue"
+)
+
+const reservedLabelSummary = "Label is reserved by Kubernetes"
+
+// warnOfDestroy covers terraform destroy, a removed block, a changed for_each key and a deposed pool.
+func (p planner) warnOfDestroy(ctx context.Context) {
+	if loss := p.describeLoss(ctx); loss != "" {
+		p.Warnf("", "Destroy deletes VMs without draining", "This plan destroys node pool %q. %s\n"+
+			"Move the workloads first. If the pool only has a new address, such as another for_each key, add a moved block.",
+			p.name, loss)
+	}
+}
+
+func (p planner) warnOfReplacement(ctx context.Context) {
+	loss := p.describeLoss(ctx)
+	switch {
+	case p.changes("id"):
+		p.Warn("", "Node pool is being deleted", strings.TrimSpace(fmt.Sprintf(
+			"Node pool %q is in %s, where it takes no update and never recovers, so this plan replaces it. %s",
+			p.name, api.StateDeleting, loss)))
+	case loss != "":
+		p.Warnf(p.ReplacedBy[0], "Replacement deletes VMs without draining", "Changing %s replaces node pool %q. %s\n"+
+			"Move the workloads first. To keep the old pool until the new one is up, use name_prefix, min_ready_nodes "+
+			"and create_before_destroy.", strings.Join(p.ReplacedBy, " and "), p.name, loss)
+	}
+}
+
+// describeLoss says what goes with the pool, or is "" if it has no VMs.
+func (p planner) describeLoss(ctx context.Context) string {
+	vms := len(p.Prior.InstanceIDs.Elements())
+	if vms == 0 {
+		return ""
+	}
+	gpus := ""
+	if p.client != nil {
+		offered, _ := p.client.InstanceTypes(ctx, p.Prior.Project(p.Private)) // a warning can do without them
+		if t, err := api.FindType(offered, p.Prior.Type.ValueString()); err == nil && t.GPUs > 0 {
+			gpus = ", with " + api.Plural(vms*t.GPUs, "GPU")
+		}
+	}
+	return fmt.Sprintf("That deletes its %s without draining%s, and the capacity may not be there to get back.",
+		api.Plural(vms, "VM"), gpus)
+}
+
+// warnOfNewPool warns of what the simulator accepts in a new pool, and Crusoe may not.
+func (p planner) warnOfNewPool() {
+	config := p.Config
+	if config.SSHKey.IsNull() {
+		p.Warn("ssh_key", "Node pool has no SSH key", "Nobody will be able to log in to its nodes, and Crusoe's own "+
+			"provider requires ssh_key. Adding one later replaces the pool.")
+	}
+	if partition := config.partition().id(); !partition.IsUnknown() {
+		p.Warn("type", "Node pool has no partition",
+			api.PartitionWarning(config.Type.ValueString(), partition.ValueString(), "transport_partition_id"))
+	}
+	p.Warn("requested_node_labels", reservedLabelSummary, api.LabelWarning(tfvalue.ToStringMap(config.Labels)))
+}
+
+func (p planner) warnOfConsentMode(patch api.NodePoolPatch) {
+	if patch.ConsentMode == api.ConsentAuto && tfvalue.IsUnset(p.Config.ConsentMode) {
+		p.Warnf("consent_mode", "Automatic repair is turned on", "Without consent_mode, node pool %q goes from %s back to "+
+			"\"auto\", in which Crusoe drains and replaces faulty nodes without asking.\nTo keep the mode, keep the argument.",
+			p.name, p.Prior.ConsentMode)
+	}
+}
+
+// warnOfAdoption explains what a plan does, or does not do, because the pool was imported or moved over.
+func (p planner) warnOfAdoption() {
+	config, prior := p.Config, p.Prior
+	addsPartition := tfvalue.IsSet(config.partition().id()) && !tfvalue.IsSet(prior.partition().id())
+	if prior.SSHKey.IsNull() && (tfvalue.IsSet(config.SSHKey) || addsPartition) {
+		p.Warnf("ssh_key", "Values are recorded, not applied", "The API did not tell the SSH key or partition of node "+
+			"pool %q. This update records the configured ones in state, unchecked, and changes neither.", p.name)
+	}
+	if p.recordsAutoscaling() && config.Autoscaling.Equal(prior.Autoscaling) {
+		p.Warnf("autoscaling_config", "Autoscaling is recorded", "Node pool %q was imported. This update notes in state "+
+			"that its autoscaling is configured here, so that removing the block will turn it off.", p.name)
+	}
+	if config.Autoscaling.IsNull() && toAutoscaling(prior.Autoscaling).On() && !managesAutoscaling(p.Private) {
+		p.Warnf("autoscaling_config", "Autoscaling stays on", "Node pool %q was imported with autoscaling, which the "+
+			"configuration does not mention. This update only drops it from state.\n"+
+			"To turn it off, add the block with enabled = false.", p.name)
+	}
+	if kept := p.unconfiguredSettings(); p.Private.ConfigUnrecorded && len(kept) > 0 {
+		p.Warnf("", "Settings are left as they are", "Node pool %q was imported or moved over with settings that the "+
+			"configuration does not have, and keeps them. Write them out to keep them for good, or reset them with:\n  %s\n"+
+			"This warning ends with the pool's first update.", p.name, strings.Join(kept, "\n  "))
+	}
+}
+
+// unconfiguredSettings returns, as HCL, the default of each setting that the pool has changed and the configuration
+// does not mention.
+func (p planner) unconfiguredSettings() []string {
+	var defaults []string
+	add := func(unconfigured, changed bool, hcl string) {
+		if unconfigured && changed {
+			defaults = append(defaults, hcl)
+		}
+	}
+	config, pool := p.Config, p.Planned
+	modeIsDefault := slices.Contains(
+		[]api.ConsentMode{"", api.ConsentAuto},
+		api.ConsentMode(pool.ConsentMode.ValueString()),
+	)
+	add(config.Labels.IsNull(), len(pool.Labels.Elements()) > 0, "requested_node_labels = {}")
+	add(config.EphemeralStorage.IsNull(), pool.EphemeralStorage.ValueBool(), "ephemeral_storage_for_containerd = false")
+	add(config.ConsentMode.IsNull(), !modeIsDefault, `consent_mode = "auto"`)
+	add(config.UpdateSettings.IsNull(), toUpdateSettings(pool.UpdateSettings).ScalesDown(), "update_settings = {}")
+	return defaults
+}
