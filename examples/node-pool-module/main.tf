@@ -19,6 +19,12 @@ variable "nodes" {
   type        = number
 }
 
+variable "partition_id" {
+  description = "The InfiniBand partition. In the simulator any ID serves."
+  type        = string
+  default     = "66666666-6666-4666-8666-666666666666"
+}
+
 resource "crusoe_kubernetes_node_pool" "gpu" {
   name           = "gpu"
   cluster_id     = var.cluster_id
@@ -26,7 +32,8 @@ resource "crusoe_kubernetes_node_pool" "gpu" {
   instance_count = var.nodes
   ssh_key        = var.ssh_key
 
-  update_settings = { allow_scale_down = true }
+  transport_partition_id = var.partition_id
+  update_settings        = { allow_scale_down = true }
 }
 
 output "ready_nodes" {

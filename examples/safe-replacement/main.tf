@@ -22,6 +22,8 @@ resource "crusoe_kubernetes_node_pool" "gpu" {
   min_ready_nodes = 8
   ssh_key         = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA example"
 
+  transport_partition_id = "66666666-6666-4666-8666-666666666666" # in the simulator any ID serves
+
   timeouts {
     create = "45m"
   }

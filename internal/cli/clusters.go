@@ -62,6 +62,7 @@ func createCluster(k resourceCommands[api.Cluster]) *cobra.Command {
 		"Create a cluster, and wait for it",
 		"kubernetes clusters create --name demo --location us-east1-a --cluster-version 1.35",
 		func(ctx context.Context, _ []string) error {
+			warnOfAny(api.LocationWarning(req.Location), api.AddOnWarning(req.AddOns))
 			return k.create(ctx, func(ctx context.Context) (client.Created[api.Cluster], error) {
 				return k.collection().Create(ctx, req.Name, req)
 			})

@@ -78,6 +78,8 @@ func (p poolCommands) createCommand() *cobra.Command {
 			req.ClusterID, req.SSHPublicKey, req.Count, req.Version = cluster, key, settings.count, patch.Version
 			req.NodeLabels, req.NodeTaints, req.EphemeralStorage = patch.NodeLabels, patch.NodeTaints, settings.ephemeralStorage
 			req.ConsentMode, req.UpdateSettings, req.Autoscaling = patch.ConsentMode, patch.UpdateSettings, patch.Autoscaling
+			partition := cmp.Or(req.PartitionID, req.IBPartitionID)
+			warnOfAny(api.PartitionWarning(req.Type, partition, "--transport-partition-id"), api.LabelWarning(req.NodeLabels))
 			return p.create(ctx, func(ctx context.Context) (client.Created[api.NodePool], error) {
 				return p.client.NodePools("").Create(ctx, req)
 			})
@@ -116,6 +118,7 @@ func (p poolCommands) updateCommand() *cobra.Command {
 			if patch.Empty() {
 				return errors.New("nothing to change; see --help for the flags")
 			}
+			warnOfAny(api.LabelWarning(patch.NodeLabels))
 			return p.change(ctx, func(ctx context.Context) (client.Changed[api.NodePool], error) {
 				return p.client.NodePools("").Update(ctx, pool.ID, patch)
 			})

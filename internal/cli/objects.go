@@ -114,9 +114,5 @@ func (k resourceCommands[T]) change(
 }
 
 func printOperationWarnings(details api.OperationDetails) {
-	for _, message := range []string{details.Warning, details.Error, api.BudgetWarning(details.BrokenBudgets)} {
-		if message != "" {
-			warn(message)
-		}
-	}
+	warnOfAny(details.Warning, details.Error, api.BudgetWarning(details.BrokenBudgets))
 }

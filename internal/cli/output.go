@@ -17,6 +17,15 @@ func printf(format string, args ...any) { fmt.Print(api.Printable(fmt.Sprintf(fo
 
 func warn(message string) { fmt.Fprintln(os.Stderr, "Warning:", api.PrintableLine(message)) }
 
+// warnOfAny prints those of the messages that are not empty.
+func warnOfAny(messages ...string) {
+	for _, message := range messages {
+		if message != "" {
+			warn(message)
+		}
+	}
+}
+
 func printError(err error) { fmt.Fprintln(os.Stderr, "Error:", api.Printable(err.Error())) }
 
 // show prints a value as JSON if that was asked for, and otherwise calls printText.

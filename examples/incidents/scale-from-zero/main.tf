@@ -22,6 +22,8 @@ resource "crusoe_kubernetes_node_pool" "gpu" {
   instance_count = 0
   ssh_key        = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA example"
 
+  transport_partition_id = "66666666-6666-4666-8666-666666666666" # in the simulator any ID serves
+
   requested_node_labels = { workload = "training" }
 
   node_taints {
