@@ -11,6 +11,9 @@ FETCHED_TERRAFORM := $(CURDIR)/.tools/terraform
 FETCHED_VERSION   := 1.15.5
 TERRAFORM         ?= $(shell command -v terraform || command -v tofu || echo "$(FETCHED_TERRAFORM)")
 
+# A real etcd, API server, scheduler and controller manager.
+CONTROL_PLANE ?= $(CURDIR)/.tools/control-plane
+
 EXE      := $(shell go env GOEXE)
 PACKAGE  := terraform.local/cmk/crusoe/$(VERSION)/$(shell go env GOOS)_$(shell go env GOARCH)
 PLUGINS  ?= $(if $(EXE),$(APPDATA)/terraform.d,$(HOME)/.terraform.d)/plugins
@@ -24,7 +27,7 @@ RACE     := -race -gcflags='all=-l -dwarf=false' -gcflags='modernc.org/...=-l -d
 
 export CHECKPOINT_DISABLE := 1
 
-.PHONY: build install demo test testacc testacc-socket race bench lint generate snapshot terraform
+.PHONY: build install demo test testacc testacc-socket test-control-plane race bench lint generate snapshot terraform
 
 build: ## Build bin/terraform-provider-crusoe, and link it as bin/crusoe
 	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o bin/$(NAME)$(EXE) .
@@ -46,6 +49,12 @@ testacc: terraform ## Run only the tests that drive Terraform
 
 testacc-socket: terraform ## Run the acceptance tests over a socket, with signed requests
 	$(ACCEPT) CRUSOE_TEST_SOCKET=1 $(GOTEST) ./internal/provider
+
+test-control-plane: $(CONTROL_PLANE)/bin/kube-apiserver ## Run the tests against a real Kubernetes control plane
+	CRUSOE_TEST_CONTROL_PLANE="$(CONTROL_PLANE)/bin" $(GOTEST) -p 1 -run '^TestControlPlane' ./internal/...
+
+$(CONTROL_PLANE)/bin/kube-apiserver:
+	micromamba create --quiet --yes --prefix "$(CONTROL_PLANE)" --channel conda-forge kubernetes-server=1.34.3 etcd
 
 race: terraform ## Run every test under the race detector
 	$(ACCEPT) $(GOTEST) $(RACE) ./...
