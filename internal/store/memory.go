@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/google/btree"
@@ -104,16 +103,16 @@ func (t *memoryTx) Get(kind, id string) ([]byte, error) {
 }
 
 func (t *memoryTx) IDs(kind string) (ids []string, err error) {
-	err = t.Scan(kind, "", func(id string, _ []byte) error {
+	err = t.Scan(kind, func(id string, _ []byte) error {
 		ids = append(ids, id)
 		return nil
 	})
 	return ids, err
 }
 
-func (t *memoryTx) Scan(kind, prefix string, fn func(id string, body []byte) error) (err error) {
-	t.records.AscendGreaterOrEqual(record{kind: kind, id: prefix}, func(r record) bool {
-		if r.kind != kind || !strings.HasPrefix(r.id, prefix) {
+func (t *memoryTx) Scan(kind string, fn func(id string, body []byte) error) (err error) {
+	t.records.AscendGreaterOrEqual(record{kind: kind}, func(r record) bool {
+		if r.kind != kind {
 			return false
 		}
 		err = fn(r.id, r.body)

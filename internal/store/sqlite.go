@@ -67,8 +67,7 @@ func (c *connection) Kinds() ([]string, error) {
 	return c.queryStrings("SELECT DISTINCT kind FROM records ORDER BY kind")
 }
 
-func (c *connection) Scan(kind, prefix string, fn func(id string, body []byte) error) error {
-	const query = "SELECT id, body FROM records WHERE kind = ? AND id >= ? AND id < ? ORDER BY id"
+func (c *connection) Scan(kind string, fn func(id string, body []byte) error) error {
 	each := func(rows *sql.Rows) error {
 		var r record
 		if err := rows.Scan(&r.id, &r.body); err != nil {
@@ -76,8 +75,7 @@ func (c *connection) Scan(kind, prefix string, fn func(id string, body []byte) e
 		}
 		return fn(r.id, r.body)
 	}
-	// No UTF-8 text holds the byte 0xff, so it sorts after every ID that has the prefix.
-	return c.queryRows(each, query, kind, prefix, prefix+"\xff")
+	return c.queryRows(each, "SELECT id, body FROM records WHERE kind = ? ORDER BY id", kind)
 }
 
 func (c *connection) Put(kind, id string, body []byte) error {

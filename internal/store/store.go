@@ -46,8 +46,8 @@ type Tx interface {
 	Get(kind, id string) ([]byte, error)
 	// IDs lists the records of one kind, in order.
 	IDs(kind string) ([]string, error)
-	// Scan calls fn for each record of one kind whose ID starts with prefix, in order. fn must not write.
-	Scan(kind, prefix string, fn func(id string, body []byte) error) error
+	// Scan calls fn for each record of one kind, in order. fn must not write.
+	Scan(kind string, fn func(id string, body []byte) error) error
 	// Kinds lists the kinds of which there are records, in order.
 	Kinds() ([]string, error)
 	// Put stores a record, or deletes it if body is nil.
@@ -74,7 +74,7 @@ func Copy(to, from Tx) error {
 	}
 	for _, kind := range kinds {
 		put := func(id string, body []byte) error { return to.Put(kind, id, body) }
-		if err := from.Scan(kind, "", put); err != nil {
+		if err := from.Scan(kind, put); err != nil {
 			return err
 		}
 	}

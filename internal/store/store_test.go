@@ -68,19 +68,19 @@ func TestAFailedOrInterruptedTransactionLeavesNothing(t *testing.T) {
 	})
 }
 
-func TestScanGivesOnePrefixOfOneKindInOrder(t *testing.T) {
+func TestScanGivesOneKindInOrder(t *testing.T) {
 	eachStore(t, func(t *testing.T, s store.Store) {
 		must(t, s.Update(t.Context(), func(tx store.Tx) error {
-			for _, id := range []string{"b/é", "b/1", "a/1", "b0", "b/gone", "b/"} {
+			for _, id := range []string{"é", "b", "gone", "a"} {
 				must(t, errors.Join(tx.Put("pod", id, []byte(id)), tx.Put("pods", id, []byte("other"))))
 			}
-			must(t, tx.Put("pod", "b/gone", nil))
+			must(t, tx.Put("pod", "gone", nil))
 			var got []string
-			must(t, tx.Scan("pod", "b/", func(_ string, body []byte) error {
+			must(t, tx.Scan("pod", func(_ string, body []byte) error {
 				got = append(got, string(body))
 				return nil
 			}))
-			if want := []string{"b/", "b/1", "b/é"}; !slices.Equal(got, want) {
+			if want := []string{"a", "b", "é"}; !slices.Equal(got, want) {
 				t.Errorf("got %q, want %q", got, want)
 			}
 			return nil
