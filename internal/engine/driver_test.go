@@ -47,13 +47,17 @@ func (s *stored) clone() *stored { return &stored{maps.Clone(s.records), slices.
 
 func (s *stored) update(fn func(*engine.World) error) error {
 	changes, err := engine.Update(s, fn)
+	s.store(changes)
+	return err
+}
+
+func (s *stored) store(changes engine.Changes) {
 	for _, r := range changes.Records {
 		if s.records[[2]string{r.Kind, r.ID}] = string(r.Body); r.Body == nil {
 			delete(s.records, [2]string{r.Kind, r.ID})
 		}
 	}
 	s.events = append(s.events, changes.Events...)
-	return err
 }
 
 // driver runs the commands of a scenario. Pools and clusters go by name, and "gpu-2" is the second VM that

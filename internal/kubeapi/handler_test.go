@@ -231,3 +231,11 @@ func FuzzHandler(f *testing.F) {
 		}))
 	})
 }
+
+func TestAnIdleWatchReadsTheClusterOnlyAtItsStart(t *testing.T) {
+	w := busyWorld(t)
+	expectAnswer(t, w, httptest.NewRequest(http.MethodGet, pods+"?watch=true&timeoutSeconds=1", nil), http.StatusOK, "ADDED")
+	if w.views != 1 {
+		t.Errorf("it read the cluster %d times", w.views)
+	}
+}

@@ -61,6 +61,7 @@ func (q *request) watch() error {
 		defer cancel()
 	}
 	w := &watcher{request: q, filter: f, changed: q.backend.Changed()}
+	w.changed(ctx) // so that its next call compares with what the first look sees, or something earlier
 	if err := q.backend.View(ctx, w.look); err != nil {
 		return err
 	}
