@@ -8,9 +8,9 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"pgregory.net/rapid"
 
-	"terraform-provider-crusoe/internal/kube/controller"
 	"terraform-provider-crusoe/internal/kube/kubelet"
 	"terraform-provider-crusoe/internal/kube/object"
 )
@@ -152,8 +152,9 @@ func (r *rig) drainWithinBudgets(node string) {
 		return n
 	}
 	floors := map[string]int{}
-	for _, b := range r.store.Budgets("default") {
-		floors[b.Name] = min(healthy(b.Name), controller.StatusOfBudget(r.store, b).Desired)
+	for _, obj := range r.List(KindBudget, "") {
+		b := obj.(*policyv1.PodDisruptionBudget)
+		floors[b.Name] = min(healthy(b.Name), int(b.Status.DesiredHealthy))
 	}
 	r.Drain(node, r.env.Now)
 	for name, floor := range floors {

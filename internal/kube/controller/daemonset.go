@@ -80,22 +80,31 @@ type daemonNode struct {
 
 // syncDaemonSet looks only at the nodes that have changed, or where something was left to do last time.
 func syncDaemonSet(s *state.Store, w *state.Workload) {
+	// nodes has those that should have a pod, and where one is missing, unavailable or on its way out.
 	var nodes []daemonNode
 	for _, name := range s.StaleTargets(w.Targets) {
 		w.Targets.Settle(name)
 		n := syncDaemonNode(s, w, name)
 		if n.wanted {
-			w.Targets.Wanted[name], nodes = true, append(nodes, n)
+			w.Targets.Wanted[name] = true
 		} else {
 			delete(w.Targets.Wanted, name)
 		}
-		if n.failed || n.wanted && (n.old != nil || !available(n.updated)) {
+		switch {
+		case !n.wanted, n.old == nil && available(n.updated):
+		case available(n.old) && n.updated == nil:
+			w.Targets.MarkOutdated(name)
+		default:
+			w.Targets.MarkStale(name)
+			nodes = append(nodes, n)
+		}
+		if n.failed {
 			w.Targets.MarkStale(name)
 		}
 	}
 	w.Desired = len(w.Targets.Wanted)
 
-	done := true
+	done := !w.Targets.HasOutdated()
 	for _, n := range nodes {
 		if !n.occupied {
 			createDaemon(s, w, n.name)
@@ -163,13 +172,13 @@ func rollDaemons(s *state.Store, w *state.Workload, rolling *appsv1.RollingUpdat
 			room--
 		}
 	}
-	for _, n := range nodes {
-		if n.old == nil || n.updated != nil || n.old.Available() && room <= 0 {
-			continue
-		}
-		if n.old.Available() {
-			room--
-		}
+	// An old pod that is not available goes at once. The others take turns.
+	replace := slices.DeleteFunc(nodes, func(n daemonNode) bool { return n.old == nil || n.updated != nil })
+	for ; room > 0 && w.Targets.HasOutdated(); room-- {
+		replace = append(replace, syncDaemonNode(s, w, w.Targets.TakeOutdated()))
+	}
+	slices.SortFunc(replace, func(a, b daemonNode) int { return cmp.Compare(a.name, b.name) })
+	for _, n := range replace {
 		if surge > 0 {
 			createDaemon(s, w, n.name)
 		} else {

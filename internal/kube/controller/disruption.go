@@ -53,14 +53,14 @@ func budgetCells(obj object.Object, now time.Time) []any {
 
 // BudgetStatus is how a PodDisruptionBudget stands.
 type BudgetStatus struct {
-	Budget                     state.Budget
+	Budget                     *state.Budget
 	Expected, Desired, Healthy int
 	// unknown is set if the budget needs a replica count that some pod's controller does not have.
 	unknown bool
 }
 
 // StatusOfBudget counts a budget's pods.
-func StatusOfBudget(s *state.Store, b state.Budget) *BudgetStatus {
+func StatusOfBudget(s *state.Store, b *state.Budget) *BudgetStatus {
 	status := &BudgetStatus{Budget: b}
 	pods, replicas, unscalable := 0, 0, false
 	counted := map[*state.Workload]bool{}
@@ -113,13 +113,13 @@ func (b *BudgetStatus) API() policyv1.PodDisruptionBudgetStatus {
 // Evictions decides a run of evictions, and charges each to its budget. It deletes no pod.
 type Evictions struct {
 	store    *state.Store
-	statuses map[*policyv1.PodDisruptionBudget]*BudgetStatus
+	statuses map[*state.Budget]*BudgetStatus
 	covering map[*state.Revision][]*BudgetStatus
 }
 
 // NewEvictions starts from the budgets as they stand.
 func NewEvictions(s *state.Store) *Evictions {
-	return &Evictions{s, map[*policyv1.PodDisruptionBudget]*BudgetStatus{}, map[*state.Revision][]*BudgetStatus{}}
+	return &Evictions{s, map[*state.Budget]*BudgetStatus{}, map[*state.Revision][]*BudgetStatus{}}
 }
 
 func (e *Evictions) budgetsOf(r *state.Revision) []*BudgetStatus {
@@ -127,14 +127,11 @@ func (e *Evictions) budgetsOf(r *state.Revision) []*BudgetStatus {
 	if known {
 		return covering
 	}
-	for _, b := range e.store.Budgets(r.Workload.Ref.Namespace) {
-		if !e.store.Selects(b.Selector, r) {
-			continue
+	for _, b := range e.store.BudgetsOf(r) {
+		if e.statuses[b] == nil {
+			e.statuses[b] = StatusOfBudget(e.store, b)
 		}
-		if e.statuses[b.PodDisruptionBudget] == nil {
-			e.statuses[b.PodDisruptionBudget] = StatusOfBudget(e.store, b)
-		}
-		covering = append(covering, e.statuses[b.PodDisruptionBudget])
+		covering = append(covering, e.statuses[b])
 	}
 	e.covering[r] = covering
 	return covering

@@ -104,8 +104,12 @@ func (q *queue) tryEach(snapshot *Snapshot, schedule func(*state.Revision) (full
 	var tried []*state.Revision
 	for open.Len() > 0 {
 		l := open.Pop()
+		if l.stillFull(snapshot) { // since earlier turns have taken the room that it was opened for
+			continue
+		}
 		r := l.turns.Pop().revision
 		tried = append(tried, r)
+		l.fullIn = nil
 		if schedule(r) {
 			l.fullIn, l.moves = snapshot, len(snapshot.moves)
 		} else if q.hasNext(l) {
@@ -124,7 +128,6 @@ func (l *line) stillFull(snapshot *Snapshot) bool {
 	}
 	for _, m := range snapshot.moves[l.moves:] {
 		if m.active+m.terminating < 0 && runFilters(l.info, m.node) == "" {
-			l.fullIn = nil
 			return false
 		}
 	}

@@ -6,16 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	policyv1 "k8s.io/api/policy/v1"
-
 	"terraform-provider-crusoe/internal/kube/object"
 )
 
 // collection is the objects of one kind in one namespace, for the kinds that have no pods. It is one record.
 type collection struct {
 	objects map[string]object.Object
-	// budgets is nil until first used.
-	budgets []Budget
+	// budgets has each under one label that it insists on. It is nil until first used.
+	budgets map[LabelHash][]*Budget
 }
 
 const collectionPrefix = "objects/"
@@ -76,26 +74,4 @@ func (s *Store) changeCollection(ref object.Ref) *collection {
 		s.changes.Selectors = true
 	}
 	return c
-}
-
-// Budget is a PodDisruptionBudget with its selector parsed.
-type Budget struct {
-	*policyv1.PodDisruptionBudget
-	Selector PodSelector
-}
-
-// NewBudget parses the selector.
-func NewBudget(b *policyv1.PodDisruptionBudget) Budget {
-	return Budget{b, PodSelector{Labels: object.SelectorOf(b.Spec.Selector), Namespaces: []string{b.Namespace}}}
-}
-
-// Budgets returns those of a namespace, in order of name.
-func (s *Store) Budgets(namespace string) []Budget {
-	c := s.collection(object.KindBudget, namespace)
-	if c.budgets == nil {
-		for _, obj := range c.sorted() {
-			c.budgets = append(c.budgets, NewBudget(obj.(*policyv1.PodDisruptionBudget)))
-		}
-	}
-	return c.budgets
 }

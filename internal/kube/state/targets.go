@@ -1,8 +1,11 @@
 package state
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+
+	"terraform-provider-crusoe/internal/kube/minheap"
 )
 
 // Targets is a DaemonSet's view of the nodes. It lets the controller look only at those where something is left to do.
@@ -13,12 +16,17 @@ type Targets struct {
 	pods map[string][]*Pod
 	// stale has the nodes to look at. If it is nil, that is all of them.
 	stale map[string]bool
+	// outdated has the nodes where nothing is to be done until their turn in a rolling update. turns
+	// has them by name, and may have others that have left outdated.
+	outdated map[string]bool
+	turns    *minheap.Heap[string]
 }
 
 // StaleTargets returns, in order, the nodes that have changed or whose pods have, until Settle is called for them.
 func (s *Store) StaleTargets(t *Targets) []string {
 	if t.stale == nil {
 		t.stale, t.Wanted = map[string]bool{}, map[string]bool{}
+		t.outdated, t.turns = map[string]bool{}, minheap.New(cmp.Less[string], nil)
 		for _, n := range s.Nodes() {
 			t.stale[n.Name] = true
 		}
@@ -30,7 +38,30 @@ func (s *Store) StaleTargets(t *Targets) []string {
 }
 
 // Settle says that nothing is left to do about a node.
-func (t *Targets) Settle(node string) { delete(t.stale, node) }
+func (t *Targets) Settle(node string) {
+	delete(t.stale, node)
+	delete(t.outdated, node)
+}
+
+// MarkOutdated says that a settled node waits for its turn in a rolling update.
+func (t *Targets) MarkOutdated(node string) {
+	t.outdated[node] = true
+	t.turns.Push(node)
+}
+
+// HasOutdated reports whether any node waits for its turn.
+func (t *Targets) HasOutdated() bool { return len(t.outdated) > 0 }
+
+// TakeOutdated returns the node whose turn is next, which is then stale. There must be one.
+func (t *Targets) TakeOutdated() string {
+	for {
+		if node := t.turns.Pop(); t.outdated[node] {
+			delete(t.outdated, node)
+			t.MarkStale(node)
+			return node
+		}
+	}
+}
 
 // PodsFor returns the pods that were made for a node, oldest first. The caller may remove pods meanwhile.
 func (t *Targets) PodsFor(node string) []*Pod { return t.pods[node] }
