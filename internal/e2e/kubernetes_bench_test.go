@@ -13,8 +13,8 @@ import (
 	"terraform-provider-crusoe/internal/acctest"
 )
 
-// newFleet has the cluster demo, with so many nodes in pools of at most 500, and the manifest applied.
-func newFleet(b *testing.B, nodes int, manifest string) *workdir {
+// newLargeCluster has the cluster demo, with so many nodes in pools of at most 500, and the manifest applied.
+func newLargeCluster(b *testing.B, nodes int, manifest string) *workdir {
 	if why := missing("kubectl"); why != "" {
 		b.Skip(why)
 	}
@@ -36,7 +36,7 @@ func newFleet(b *testing.B, nodes int, manifest string) *workdir {
 func BenchmarkKubectlApply300Deployments(b *testing.B) {
 	var applies timings
 	for range 3 {
-		w := newFleet(b, 500, "")
+		w := newLargeCluster(b, 500, "")
 		w.write("apps.yaml", acctest.Deployments(300, acctest.Deployment{Replicas: 10}))
 		applies.of(w, "crusoe sim exec -- kubectl apply -f apps.yaml")
 		w.run("crusoe sim exec -- kubectl get deployment app-299", "10/10")
@@ -45,7 +45,7 @@ func BenchmarkKubectlApply300Deployments(b *testing.B) {
 }
 
 func BenchmarkKubectlAmong50000Pods(b *testing.B) {
-	w := newFleet(b, 5000, acctest.Deployments(500, acctest.Deployment{Replicas: 100}))
+	w := newLargeCluster(b, 5000, acctest.Deployments(500, acctest.Deployment{Replicas: 100}))
 	nodes := regexp.MustCompile(`np-\S+`).FindAllString(w.run("crusoe sim exec -- kubectl get pods -l app=app-0 -o wide"), 5)
 
 	b.Run("drain", func(b *testing.B) {
