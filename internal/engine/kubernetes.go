@@ -65,6 +65,7 @@ func (w *World) environment(k *kubernetes) kube.Environment {
 		Now:              w.Now(),
 		Records:          kubeRecords{w.records, k.ClusterID},
 		PodStart:         w.duration(podStartTime),
+		PoolLabel:        api.LabelPoolName,
 		LeakGPUs:         func(n *kube.Node) bool { return w.TriggerFault(gpuLeak, k.poolOf(n).ID) },
 		BeforeNodeUpdate: func(n *kube.Node) { w.beforeNodeUpdate(k, n) },
 		NodeDeleted:      func(n *kube.Node) { w.nodeDeleted(k, n) },

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"terraform-provider-crusoe/internal/kube/kubelet"
+	"terraform-provider-crusoe/internal/kube/state"
 )
 
 // Delete deletes an object, and gracefully the pods that belong to it. No budget stops it.
@@ -20,7 +21,7 @@ func (c *Cluster) Delete(ref Ref) error {
 	}
 	switch {
 	case ref.Kind == KindPod:
-		c.store.DisruptPod(c.store.Pod(ref))
+		c.store.DisruptPod(c.store.Pod(ref), state.CauseDeletion)
 	case ref.Kind == KindNamespace && slices.Contains(systemNamespaces, ref.Name):
 		return forbidden(ref, errors.New("this namespace may not be deleted"))
 	case ref.Kind == KindNamespace:
@@ -53,7 +54,7 @@ func (c *Cluster) ForceDeletePod(ref Ref) error {
 	if p == nil {
 		return notFound(ref)
 	}
-	c.store.DisruptPod(p)
+	c.store.DisruptPod(p, state.CauseDeletion)
 	if !p.Silent {
 		kubelet.ReleaseGPUs(c.store, p)
 	}
@@ -86,7 +87,7 @@ func (c *Cluster) DeletePodsOn(node, why string) int {
 			deleted++
 			c.store.LogPod(p, "PodDeleted", "Deleted from node %s without regard to disruption budgets: %s", node, why)
 		}
-		c.store.DisruptPod(p)
+		c.store.DisruptPod(p, state.CauseNodeGone)
 		c.store.RemovePod(p)
 	}
 	return deleted

@@ -47,7 +47,7 @@ func (c *Cluster) evict(p *state.Pod, message string) {
 		c.store.LogPod(p, "Evicted", "%s from node %s", message, p.Node)
 		c.store.RecordEvent(p.Ref(), "Killing", "Stopping container "+p.Revision.Template.Spec.Containers[0].Name)
 	}
-	c.store.DisruptPod(p)
+	c.store.DisruptPod(p, state.CauseEviction)
 }
 
 // DrainResult is how far a drain has come.

@@ -37,6 +37,9 @@ func (c *Cluster) Reconcile() Next {
 	slices.SortFunc(synced, func(a, b *state.Workload) int { return cmp.Compare(a.Serial, b.Serial) })
 	for _, w := range slices.Compact(synced) {
 		c.scheduler.Report(w)
+		if fell := s.RecordReady(w); fell {
+			controller.RecordViolations(s, w)
+		}
 	}
 
 	next := s.NextDeadline()

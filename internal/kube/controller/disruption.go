@@ -110,6 +110,20 @@ func (b *BudgetStatus) API() policyv1.PodDisruptionBudgetStatus {
 	}
 }
 
+// RecordViolations notes each budget of a workload's pods that has too few healthy ones.
+func RecordViolations(s *state.Store, w *state.Workload) {
+	if w.Deleted && !w.Kind.Bare { // its pods were meant to go
+		return
+	}
+	for _, r := range w.Revisions {
+		for _, b := range s.BudgetsOf(r) {
+			if status := StatusOfBudget(s, b); status.Healthy < status.Desired {
+				s.RecordViolation(b, status.Healthy, status.Desired)
+			}
+		}
+	}
+}
+
 // Evictions decides a run of evictions, and charges each to its budget. It deletes no pod.
 type Evictions struct {
 	store    *state.Store

@@ -50,6 +50,6 @@ func collect(s *state.Store, p *state.Pod) {
 	if repeats {
 		s.CountChurn(p)
 	}
-	s.DisruptPod(p)
+	s.DisruptPod(p, state.CauseNodeGone)
 	s.RemovePod(p)
 }

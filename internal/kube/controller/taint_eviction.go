@@ -77,5 +77,5 @@ func enforceTaint(s *state.Store, p *state.Pod, taint *corev1.Taint) {
 	if repeats {
 		s.CountChurn(p)
 	}
-	s.DisruptPod(p)
+	s.DisruptPod(p, state.CauseTaint)
 }

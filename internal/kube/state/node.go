@@ -249,6 +249,9 @@ func (s *Store) updateNode(p *Pod, before placement) {
 		return
 	}
 	s.changes.Moves = append(s.changes.Moves, move)
+	if move.Active < 0 && p.Daemon() {
+		s.recordPool(p.Revision, n)
+	}
 	if move.Terminating != 0 {
 		n.Terminating.Add(p.Info().Requests, move.Terminating)
 	}

@@ -93,7 +93,8 @@ func (s *Store) BindPod(p *Pod, node string) {
 }
 
 // DisruptPod deletes a pod against its controller's will, which a Job counts as a failure.
-func (s *Store) DisruptPod(p *Pod) {
+func (s *Store) DisruptPod(p *Pod, cause Cause) {
+	s.recordDisruption(p, cause)
 	if p.Active() && p.Workload().Kind.RunsToCompletion() {
 		s.CountFailure(p.Workload())
 	}

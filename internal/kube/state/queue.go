@@ -168,7 +168,7 @@ func (s *Store) SyncNodes(sync func(*Node)) {
 	})
 }
 
-// SyncWorkloads runs sync on each queued workload, and drops deleted ones whose pods have gone.
+// SyncWorkloads runs sync on each queued workload. A deleted one whose pods have gone is dropped before its last sync.
 // One that is woken meanwhile waits for the next call.
 func (s *Store) SyncWorkloads(sync func(*Workload)) {
 	s.runQueue(&s.queues.workloads, func(work *Work) {
@@ -176,7 +176,6 @@ func (s *Store) SyncWorkloads(sync func(*Workload)) {
 		s.unsaved.addWorkload(w)
 		if w.Deleted && w.Counts().Total == 0 {
 			s.dropWorkload(w)
-			return
 		}
 		s.promoteAvailable(w)
 		sync(w)

@@ -12,10 +12,11 @@ import (
 //
 //	index/workloads/PAGE    a WorkloadEntry for each workload
 //	index/nodes/PAGE        each Node: what is allocated on it, and whose pods are there
-//	workloads/SERIAL        one workload's object and revisions, and its pods if they are few
+//	workloads/SERIAL        one workload's object, revisions and history, and its pods if they are few
 //	workloads/SERIAL/PAGE   some of the pods of a workload that has many
 //	objects/KIND/NAMESPACE  the objects of a kind that has no pods
 //	events                  the latest events
+//	history                 the budgets that were broken, and the bare pods that were lost
 //
 // Open reads the two indexes. The rest is read on first use, and only what has changed is written.
 // Each record's digest is kept in the one that leads to it, so the Header changes whenever anything does.
@@ -54,6 +55,7 @@ type Header struct {
 type storedWorkload[T any] struct {
 	Object T `json:"object"`
 	Rollout
+	History History `json:"history,omitzero"`
 	// The pods are either here or on pages.
 	Pods     []storedPods `json:"pods,omitempty"`
 	PodPages []Digest     `json:"pod_pages,omitempty"`
@@ -117,7 +119,7 @@ func (s *Store) Load(w *Workload) *Workload {
 		}
 	}
 	w.setObject(stored.Object)
-	w.Rollout, w.podPages = stored.Rollout, stored.PodPages
+	w.Rollout, w.History, w.podPages = stored.Rollout, stored.History, stored.PodPages
 	for _, r := range w.Revisions {
 		r.Workload = w
 		var pods []*Pod

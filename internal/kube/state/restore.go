@@ -39,6 +39,7 @@ func (s *Store) Restore(existing ExistingWorkload) {
 			s.nodes[p.Node].HasOrphans = true
 		}
 	}
+	s.RecordReady(w)
 	s.Wake(w)
 }
 

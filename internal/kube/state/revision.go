@@ -21,6 +21,8 @@ type Revision struct {
 	Template corev1.PodTemplateSpec `json:"template"`
 	// Replicas is the size of a ReplicaSet.
 	Replicas int `json:"replicas,omitempty"`
+	// LeftPools names, in order, the pools in which a DaemonSet's pod has ended.
+	LeftPools []string `json:"left_pools,omitempty"`
 
 	Workload *Workload `json:"-"`
 	Counts   Counts    `json:"-"`

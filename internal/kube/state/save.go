@@ -20,6 +20,7 @@ type unsaved struct {
 	nodePages   [indexPages]bool
 	collections map[string]bool
 	events      bool
+	history     bool
 }
 
 func (u *unsaved) addWorkload(w *Workload) { setMember(&u.workloads, w, true) }
@@ -27,7 +28,7 @@ func (u *unsaved) addWorkload(w *Workload) { setMember(&u.workloads, w, true) }
 // Unsaved reports whether the store may differ from its records.
 func (s *Store) Unsaved() bool {
 	u := &s.unsaved
-	return len(u.workloads)+len(u.collections) > 0 || u.events || slices.Contains(u.nodePages[:], true)
+	return len(u.workloads)+len(u.collections) > 0 || u.events || u.history || slices.Contains(u.nodePages[:], true)
 }
 
 // Version hashes all that reading an object depends on. It is zero while there are unsaved changes.
@@ -75,6 +76,9 @@ func (s *Store) Save() (Header, []Record, error) {
 	}
 	if s.unsaved.events {
 		putList(out, eventsRecord, s.events.list)
+	}
+	if s.unsaved.history {
+		s.saveHistory(out)
 	}
 	s.header.Records, s.unsaved = out.digests, unsaved{}
 	slices.SortFunc(out.records, func(a, b Record) int { return cmp.Compare(a.Name, b.Name) })
@@ -167,7 +171,7 @@ func (s *Store) saveWorkloads(out *saver) {
 // save writes the workload's records, and brings its entry up to date.
 func (w *Workload) save(out *saver) {
 	w.savePodPages(out)
-	stored := storedWorkload[object.Object]{Object: w.Object, Rollout: w.Rollout, PodPages: w.podPages}
+	stored := storedWorkload[object.Object]{Object: w.Object, Rollout: w.Rollout, History: w.History, PodPages: w.podPages}
 	if len(w.podPages) == 0 {
 		stored.Pods = w.paginate([]bool{true})[0]
 	}

@@ -24,6 +24,8 @@ type Environment struct {
 	PodStart time.Duration
 	// PodStop is how long a deleted pod takes to go from a Ready node.
 	PodStop time.Duration
+	// PoolLabel is the key of the label that names a node's pool.
+	PoolLabel string
 
 	// The functions may be nil.
 
@@ -75,6 +77,7 @@ type Store struct {
 	sortedNodes []*Node
 	labels      *labelIndex
 	events      *eventLog
+	history     *ClusterHistory
 	collections map[string]*collection
 
 	queues  queues

@@ -15,8 +15,9 @@ import (
 type Workload struct {
 	WorkloadEntry
 	Rollout
-	Kind   *WorkloadKind
-	Object object.Object
+	History History
+	Kind    *WorkloadKind
+	Object  object.Object
 	// Spec points into Object.
 	Spec WorkloadSpec
 	// Targets is nil unless the kind has a pod for each node.
@@ -50,6 +51,8 @@ type WorkloadEntry struct {
 	Desired int `json:"desired,omitempty"`
 	// Unschedulable is set once the scheduler has reported that no node fits some of the pods.
 	Unschedulable bool `json:"unschedulable,omitempty"`
+	// HistoryChanged is when the workload's History last did.
+	HistoryChanged object.Instant `json:"history_changed,omitempty"`
 
 	// The store works out the rest from the workload's record, when it saves that.
 

@@ -1,0 +1,123 @@
+package state
+
+import (
+	"slices"
+
+	"terraform-provider-crusoe/internal/kube/object"
+)
+
+// A workload's history is bounded, since it is written with the workload.
+const (
+	maxSamples     = 256
+	maxDisruptions = 50
+)
+
+// History is what has become of a workload's pods. DaemonSets keep none, as their pods come and go with the nodes.
+type History struct {
+	// Ready has each change in the number of healthy pods, oldest first. Past maxSamples, older neighbours are
+	// merged into the lower of the two, so that no dip is lost.
+	Ready []Sample `json:"ready,omitempty"`
+	// Lowest is the lowest number that the healthy pods have fallen to. It is nil until they first fall.
+	Lowest *int `json:"lowest,omitempty"`
+	// Evicted and Killed count the running pods that were disrupted, with an eviction and without.
+	Evicted int `json:"evicted,omitempty"`
+	Killed  int `json:"killed,omitempty"`
+	// Disruptions has the latest of those.
+	Disruptions []Disruption `json:"disruptions,omitempty"`
+}
+
+// Sample is how many pods were healthy from an instant on.
+type Sample struct {
+	At    object.Instant `json:"at"`
+	Ready int            `json:"n"`
+}
+
+// Cause says what ended a pod against its controller's will.
+type Cause string
+
+// Only an eviction honours disruption budgets.
+const (
+	CauseEviction   Cause = "evicted"
+	CauseDeletion   Cause = "deleted"
+	CauseNodeGone   Cause = "node deleted"
+	CauseTaint      Cause = "NoExecute taint"
+	CausePreemption Cause = "preempted"
+)
+
+// Disruption is the end of one running pod.
+type Disruption struct {
+	At    object.Instant `json:"at"`
+	Pod   string         `json:"pod"`
+	Node  string         `json:"node"`
+	Cause Cause          `json:"cause"`
+}
+
+func (s *Store) recordDisruption(p *Pod, cause Cause) {
+	if !p.Active() || !p.Started() || p.Daemon() {
+		return
+	}
+	w := p.Workload()
+	h := &w.History
+	if cause == CauseEviction {
+		h.Evicted++
+	} else {
+		h.Killed++
+	}
+	h.Disruptions = append(h.Disruptions, Disruption{s.Now, p.Name, p.Node, cause})
+	h.Disruptions = h.Disruptions[max(0, len(h.Disruptions)-maxDisruptions):]
+	w.HistoryChanged = s.Now
+}
+
+// RecordReady samples a workload's healthy pods, and reports whether there are fewer than in the last sample. Call it
+// once nothing more changes at this instant, so that a pod which takes over from another leaves no dip.
+func (s *Store) RecordReady(w *Workload) (fell bool) {
+	if w.Kind.PerNode {
+		return false
+	}
+	h, ready := &w.History, w.Counts().Healthy
+	if before := h.latest(); len(h.Ready) == 0 || ready != before {
+		h.add(Sample{s.Now, ready})
+		fell, w.HistoryChanged = ready < before, s.Now
+	}
+	if fell && (h.Lowest == nil || ready < *h.Lowest) {
+		h.Lowest = &ready
+	}
+	if dropped := s.workloads[w.Serial] == nil; dropped && len(h.Disruptions) > 0 && w.Kind.Bare {
+		s.recordLostPod(w)
+	}
+	return fell
+}
+
+func (h *History) latest() int {
+	if len(h.Ready) == 0 {
+		return 0
+	}
+	return h.Ready[len(h.Ready)-1].Ready
+}
+
+func (h *History) add(sample Sample) {
+	// Steps in one direction within one second are one step.
+	if n := len(h.Ready); n >= 2 && h.Ready[n-1].At == sample.At {
+		if before, last := h.Ready[n-2].Ready, h.Ready[n-1].Ready; (before < last) == (last < sample.Ready) {
+			h.Ready = h.Ready[:n-1]
+		}
+	}
+	if h.Ready = append(h.Ready, sample); len(h.Ready) > maxSamples {
+		var merged []Sample
+		for pair := range slices.Chunk(h.Ready[:maxSamples/2], 2) {
+			merged = append(merged, Sample{pair[0].At, min(pair[0].Ready, pair[1].Ready)})
+		}
+		h.Ready = append(merged, h.Ready[maxSamples/2:]...)
+	}
+}
+
+// recordPool notes the pool of a node that a DaemonSet's pod is leaving.
+func (s *Store) recordPool(r *Revision, n *Node) {
+	if n.Object == nil {
+		return
+	}
+	pool := n.Object.Labels[s.Env.PoolLabel]
+	if i, known := slices.BinarySearch(r.LeftPools, pool); !known && pool != "" {
+		r.LeftPools = slices.Insert(r.LeftPools, i, pool)
+	}
+}
