@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -144,13 +145,22 @@ func checkWritable(ref Ref) error {
 // an absent replica count absent, as what that means depends on the caller.
 func prepare(obj Object) error {
 	kind := KindNamed(RefOf(obj).Kind)
+	if kind.Inert {
+		return prepareInert(kind, obj)
+	}
 	obj.GetObjectKind().SetGroupVersionKind(kind.GroupVersionKind)
 	meta := obj.(metav1.ObjectMetaAccessor).GetObjectMeta().(*metav1.ObjectMeta)
 	namespace := ""
 	if kind.Namespaced {
 		namespace = cmp.Or(meta.Namespace, metav1.NamespaceDefault)
 	}
-	*meta = metav1.ObjectMeta{Name: meta.Name, Namespace: namespace, Labels: meta.Labels, Annotations: meta.Annotations}
+	*meta = metav1.ObjectMeta{
+		Name:          meta.Name,
+		Namespace:     namespace,
+		Labels:        meta.Labels,
+		Annotations:   meta.Annotations,
+		ManagedFields: slices.DeleteFunc(meta.ManagedFields, notApplied),
+	}
 	if kind.Default != nil {
 		kind.Default(obj)
 	}
@@ -159,6 +169,11 @@ func prepare(obj Object) error {
 		kind.Validate(problems, obj)
 	}
 	return invalid(RefOf(obj), problems)
+}
+
+// notApplied reports whether an entry is of no use to server-side apply, which alone reads them.
+func notApplied(entry metav1.ManagedFieldsEntry) bool {
+	return entry.Operation != metav1.ManagedFieldsOperationApply
 }
 
 // checkUpdate gives obj the identity of old, and refuses the changes that Kubernetes lets no update make.
@@ -185,6 +200,9 @@ func inherit(obj, old Object) {
 }
 
 func (c *Cluster) write(obj Object) error {
+	if isInert(RefOf(obj).Kind) {
+		return c.putInert(obj)
+	}
 	if err := c.checkPodLimit(obj); err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ import (
 
 // These are the types of the parts that callers meet.
 type (
-	// Object is a pointer to one of the k8s.io/api types of Kinds.
+	// Object is a pointer to one of the k8s.io/api types, or to a custom resource.
 	Object = object.Object
 	// Kind describes one kind of object.
 	Kind = object.Kind

@@ -20,6 +20,9 @@ func (c *Cluster) Delete(ref Ref) error {
 		return err
 	}
 	switch {
+	case isInert(ref.Kind):
+		c.deleteInert(ref)
+		return nil
 	case ref.Kind == KindPod:
 		c.store.DisruptPod(c.store.Pod(ref), state.CauseDeletion)
 	case ref.Kind == KindNamespace && slices.Contains(systemNamespaces, ref.Name):
@@ -44,6 +47,9 @@ func (c *Cluster) emptyNamespace(name string) {
 		for _, obj := range c.store.Objects(kind.Kind, name) {
 			c.store.DeleteObject(RefOf(obj))
 		}
+	}
+	for _, ref := range c.store.InertRefs("", name) {
+		c.store.DeleteInert(ref)
 	}
 	c.store.DeleteEvents(name)
 }

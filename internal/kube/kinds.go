@@ -3,12 +3,14 @@ package kube
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"terraform-provider-crusoe/internal/kube/controller"
 	"terraform-provider-crusoe/internal/kube/object"
@@ -26,10 +28,11 @@ const (
 	KindNode        = object.KindNode
 	KindPod         = object.KindPod
 	KindReplicaSet  = object.KindReplicaSet
+	KindSecret      = "Secret"
 	KindStatefulSet = object.KindStatefulSet
 )
 
-// Kinds lists every kind that List returns, by API group and name.
+// Kinds lists the kinds that are modelled, by API group and name. The others are InertKinds and CustomKinds.
 var Kinds = withWorkloadKinds(
 	eventKind,
 	namespaceKind,
@@ -49,15 +52,23 @@ func withWorkloadKinds(kinds ...Kind) []Kind {
 	return kinds
 }
 
-// KindNamed returns the Kind of that name, or the zero Kind.
+// KindNamed returns the Kind that a Ref calls by that name, or the zero Kind. That of a custom resource lacks
+// what only its definition says: its version, its scope and its plural.
 func KindNamed(name string) Kind {
-	for i := range Kinds {
-		if Kinds[i].Kind == name {
-			return Kinds[i]
-		}
+	kind, builtIn := kindsByName[name]
+	if !builtIn && strings.Contains(name, ".") {
+		return customKind(schema.ParseGroupKind(name).WithVersion(""))
 	}
-	return Kind{}
+	return kind
 }
+
+var kindsByName = func() map[string]Kind {
+	byName := map[string]Kind{}
+	for _, kind := range slices.Concat(Kinds, InertKinds) {
+		byName[kind.Name()] = kind
+	}
+	return byName
+}()
 
 // workloadKind returns nil for a kind that has no pods.
 func workloadKind(name string) *state.WorkloadKind {
@@ -88,7 +99,7 @@ func RefOf(obj Object) Ref { return object.RefOf(obj) }
 
 func notFound(ref Ref) error {
 	kind := KindNamed(ref.Kind)
-	kind.Kind = ref.Kind // which may be unknown
+	kind.Kind = cmp.Or(kind.Kind, ref.Kind) // which may be unknown
 	return apierrors.NewNotFound(kind.Resource(), ref.Name)
 }
 

@@ -75,7 +75,7 @@ func (m *Manifest) read(document []byte, topLevel bool) error {
 		return errors.New("a List cannot hold another")
 	case meant >= 0 && Kinds[meant].Kind != head.Kind:
 		return fmt.Errorf("kind %q must be spelt %s", head.Kind, Kinds[meant].Kind)
-	case !kind.Authored || strings.Contains(given.Group, "."):
+	case !kind.Authored || kind.Inert || strings.Contains(given.Group, "."):
 		m.notice("%s %q was skipped: kind %s of %s is not simulated", head.Kind, name, head.Kind, head.APIVersion)
 		return nil
 	case given != kind.GroupVersionKind:

@@ -14,6 +14,9 @@ import (
 
 // stored returns the authored object of that name, or nil.
 func (c *Cluster) stored(ref Ref) Object {
+	if isInert(ref.Kind) {
+		return c.store.Inert(ref)
+	}
 	if workloadKind(ref.Kind) == nil {
 		return c.store.Object(ref)
 	}
@@ -37,7 +40,7 @@ func (c *Cluster) workloadsIn(namespace string) iter.Seq[*state.Workload] {
 // Has reports whether the object exists.
 func (c *Cluster) Has(ref Ref) bool {
 	if KindNamed(ref.Kind).Authored {
-		return c.store.HasWorkload(ref) || c.store.Pod(ref) != nil || c.store.Object(ref) != nil
+		return c.store.HasWorkload(ref) || c.store.Pod(ref) != nil || c.stored(ref) != nil
 	}
 	_, err := c.Get(ref)
 	return err == nil
@@ -108,6 +111,10 @@ func (c *Cluster) List(kind, namespace string) []Object {
 		}
 	case kind == KindReplicaSet:
 		objects = c.replicaSets(namespace)
+	case isInert(kind):
+		for _, ref := range c.store.InertRefs(kind, namespace) {
+			objects = append(objects, object.Clone(c.store.Inert(ref)))
+		}
 	case workloadKind(kind) != nil:
 		for w := range c.workloadsIn(namespace) {
 			if w.Ref.Kind == kind && !w.Deleted {
@@ -159,7 +166,9 @@ func sortedObjects(objects []Object) []Object {
 }
 
 func withKind(obj Object) Object {
-	obj.GetObjectKind().SetGroupVersionKind(KindNamed(RefOf(obj).Kind).GroupVersionKind)
+	if _, hasItsKind := obj.(*object.Custom); !hasItsKind {
+		obj.GetObjectKind().SetGroupVersionKind(KindNamed(RefOf(obj).Kind).GroupVersionKind)
+	}
 	return obj
 }
 

@@ -1,4 +1,4 @@
-// Package kubeapi serves as much of the Kubernetes API as kubectl needs to work
+// Package kubeapi serves as much of the Kubernetes API as kubectl and Helm need to work
 // on a simulated cluster.
 //
 // It keeps no state and decides nothing: a request is one transaction of a
@@ -43,11 +43,15 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (h handler) serve(w http.ResponseWriter, r *http.Request) error {
 	path := strings.Trim(r.URL.Path, "/")
-	if document := h.describe(path); document != nil && r.Method == http.MethodGet {
+	kinds, err := h.kindsAt(r.Context(), path)
+	if err != nil {
+		return err
+	}
+	if document := h.describe(kinds, path); document != nil && r.Method == http.MethodGet {
 		writeJSON(w, http.StatusOK, document)
 		return nil
 	}
-	q, err := newRequest(w, r, h.backend, path)
+	q, err := newRequest(w, r, h.backend, kinds, path)
 	if err != nil {
 		return err
 	}

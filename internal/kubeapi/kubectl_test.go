@@ -266,7 +266,7 @@ func TestKubectlChangesNothingOnADryRunOrARefusal(t *testing.T) {
 	}
 	for _, command := range []string{
 		"logs db-0", "exec db-0 -- true", "apply --server-side -f testdata/apps.yaml", "delete deployment web --cascade=orphan",
-		"label pod db-0 tier=gold", "scale replicaset -l app=web --replicas=1", "get --raw /clusters/test/api/v1/namespaces/default/services",
+		"label pod db-0 tier=gold", "scale replicaset -l app=web --replicas=1", "get --raw /clusters/test/api/v1/namespaces/default/replicationcontrollers",
 	} {
 		s.fails(command, "is not simulated")
 	}

@@ -3,8 +3,6 @@ package kubeapi
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"terraform-provider-crusoe/internal/kube"
 )
 
 // The OpenAPI documents hold no schemas. They say only that the server takes
@@ -37,21 +35,21 @@ type openAPIParameter struct {
 	In   string `json:"in"`
 }
 
-func openAPIIndex() openAPI {
+func (all kinds) openAPIIndex() openAPI {
 	index := openAPI{Paths: map[string]openAPIPath{}}
-	for _, gv := range groupVersions() {
+	for _, gv := range all.groupVersions() {
 		index.Paths[pathOf(gv)] = openAPIPath{URL: "/openapi/v3/" + pathOf(gv)}
 	}
 	return index
 }
 
-func openAPIDocument(gv schema.GroupVersion) openAPI {
+func (all kinds) openAPIDocument(gv schema.GroupVersion) openAPI {
 	document := openAPI{
 		Version: "3.0.0",
 		Info:    openAPIInfo{"Simulated Kubernetes", gv.Version},
 		Paths:   map[string]openAPIPath{},
 	}
-	for _, kind := range kube.Kinds {
+	for _, kind := range all {
 		if kind.GroupVersion() != gv {
 			continue
 		}

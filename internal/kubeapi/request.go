@@ -32,27 +32,30 @@ type request struct {
 }
 
 // newRequest reads a path of the form GROUP/VERSION[/namespaces/NAMESPACE]/RESOURCE[/NAME[/SUBRESOURCE]].
-func newRequest(w http.ResponseWriter, r *http.Request, backend Backend, path string) (*request, error) {
+func newRequest(w http.ResponseWriter, r *http.Request, backend Backend, kinds kinds, path string) (*request, error) {
 	q := &request{Request: r, w: w, backend: backend, query: r.URL.Query()}
 	q.dryRun = q.query.Has("dryRun")
-	for _, kind := range kube.Kinds {
+	for _, kind := range kinds {
 		rest, found := strings.CutPrefix(path, pathOf(kind.GroupVersion())+"/")
-		if q.metrics = !found && measured(kind.Kind); q.metrics {
+		if q.metrics = !found && measured(kind.Name()); q.metrics {
 			rest, found = strings.CutPrefix(path, pathOf(metricsVersion)+"/")
 		}
+		if !found {
+			continue
+		}
 		parts := strings.Split(rest, "/")
-		q.kind, q.ref, q.subresource = kind, kube.Ref{Kind: kind.Kind}, ""
+		q.kind, q.ref, q.subresource = kind, kube.Ref{Kind: kind.Name()}, ""
 		if kind.Namespaced && len(parts) > 2 && parts[0] == "namespaces" {
 			q.ref.Namespace, parts = parts[1], parts[2:]
 		}
-		if !found || parts[0] != kind.Resource().Resource || slices.Contains(parts, "") {
+		if parts[0] != kind.Resource().Resource || slices.Contains(parts, "") {
 			continue
 		}
 		if len(parts) > 1 {
 			q.ref.Name, q.subresource = parts[1], strings.Join(parts[2:], "/")
 		}
 		// Under a namespace, anything but its status is a kind of its own.
-		if kind.Kind != kube.KindNamespace || q.subresource == "" || q.subresource == "status" {
+		if q.ref.Kind != kube.KindNamespace || q.subresource == "" || q.subresource == "status" {
 			return q, nil
 		}
 	}

@@ -14,6 +14,9 @@ import (
 // Decode reads JSON into an API object. Unknown and duplicate fields do not stop
 // it; they are returned for the caller to refuse or to warn of.
 func Decode(data []byte, into runtime.Object) (unknown []error, err error) {
+	if custom, ok := into.(*Custom); ok {
+		return nil, custom.UnmarshalJSON(data)
+	}
 	var tree any
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(data, &tree); err != nil {
 		return nil, err
@@ -59,7 +62,8 @@ func checkQuantities(value any, path *field.Path, quantity bool) error {
 
 func holdsQuantities(key string) bool {
 	switch key {
-	case "requests", "limits", "overhead", "capacity", "allocatable", "allocatedResources", "sizeLimit", "divisor":
+	case "requests", "limits", "overhead", "capacity", "allocatable", "allocatedResources", "sizeLimit", "divisor",
+		"hard", "averageValue":
 		return true
 	}
 	return false
@@ -67,7 +71,8 @@ func holdsQuantities(key string) bool {
 
 func holdsFreeText(key string) bool {
 	switch key {
-	case "labels", "annotations", "matchLabels", "nodeSelector", "volumeAttributes", "options", "managedFields":
+	case "labels", "annotations", "matchLabels", "nodeSelector", "volumeAttributes", "options", "managedFields",
+		"data", "stringData", "binaryData", "parameters", "selector":
 		return true
 	}
 	return false

@@ -5,9 +5,9 @@ package object
 import (
 	"cmp"
 	"reflect"
-	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -27,7 +27,7 @@ const (
 	KindStatefulSet = "StatefulSet"
 )
 
-// Object is a pointer to one of the k8s.io/api types.
+// Object is a pointer to one of the k8s.io/api types, or to a Custom.
 type Object interface {
 	metav1.Object
 	runtime.Object
@@ -45,6 +45,10 @@ type Kind struct {
 	Namespaced bool
 	// Authored kinds are written by users. The model makes the others.
 	Authored bool
+	// Inert kinds are stored and returned, and nothing in the model reads them.
+	Inert bool
+	// Plural is set if it does not follow from the kind's name.
+	Plural string
 
 	// Default fills in the defaults that the model or kubectl reads, and drops the status.
 	Default func(Object)
@@ -66,8 +70,12 @@ func (k Kind) New() Object { return Clone(k.Empty) }
 
 // Resource returns the kind's group and plural name.
 func (k Kind) Resource() schema.GroupResource {
-	return schema.GroupResource{Group: k.Group, Resource: strings.ToLower(k.Kind) + "s"}
+	guess, _ := meta.UnsafeGuessKindToResource(k.GroupVersionKind)
+	return schema.GroupResource{Group: k.Group, Resource: cmp.Or(k.Plural, guess.Resource)}
 }
+
+// Name is what a Ref calls the kind.
+func (k Kind) Name() string { return RefOf(k.Empty).Kind }
 
 // Ref names an object.
 type Ref struct {
@@ -76,9 +84,13 @@ type Ref struct {
 	Name      string `json:"name"`
 }
 
-// RefOf names obj.
+// RefOf names obj. The kind of a Custom has its group, as in Job.batch.volcano.sh, since its name alone may be taken.
 func RefOf(obj Object) Ref {
-	return Ref{Kind: reflect.TypeOf(obj).Elem().Name(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
+	kind := reflect.TypeOf(obj).Elem().Name()
+	if custom, ok := obj.(*Custom); ok {
+		kind = custom.GroupVersionKind().GroupKind().String()
+	}
+	return Ref{Kind: kind, Namespace: obj.GetNamespace(), Name: obj.GetName()}
 }
 
 // String gives the form "Deployment default/web".

@@ -15,6 +15,7 @@ import (
 //	workloads/SERIAL        one workload's object, revisions and history, and its pods if they are few
 //	workloads/SERIAL/PAGE   some of the pods of a workload that has many
 //	objects/KIND/NAMESPACE  the objects of a kind that has no pods
+//	inert/KIND/NAMESPACE    the names of the objects of an inert kind, each of which is at inert/KIND/NAMESPACE/NAME
 //	events                  the latest events
 //	history                 the budgets that were broken, and the bare pods that were lost
 //
@@ -80,6 +81,7 @@ func Open(header Header, kinds Kinds, env Environment) *Store {
 		perNode:     map[int64]*Workload{},
 		backingOff:  map[*Workload]bool{},
 		collections: map[string]*collection{},
+		inert:       map[string]inertIndex{},
 		queues:      newQueues(),
 	}
 	s.Attach(env)

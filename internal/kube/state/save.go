@@ -19,6 +19,7 @@ type unsaved struct {
 	workloads   map[*Workload]bool
 	nodePages   [indexPages]bool
 	collections map[string]bool
+	inert       map[object.Ref]bool
 	events      bool
 	history     bool
 }
@@ -28,7 +29,7 @@ func (u *unsaved) addWorkload(w *Workload) { setMember(&u.workloads, w, true) }
 // Unsaved reports whether the store may differ from its records.
 func (s *Store) Unsaved() bool {
 	u := &s.unsaved
-	return len(u.workloads)+len(u.collections) > 0 || u.events || u.history || slices.Contains(u.nodePages[:], true)
+	return len(u.workloads)+len(u.collections)+len(u.inert) > 0 || u.events || u.history || slices.Contains(u.nodePages[:], true)
 }
 
 // Version hashes all that reading an object depends on. It is zero while there are unsaved changes.
@@ -71,6 +72,7 @@ func (s *Store) Save() (Header, []Record, error) {
 	maps.Copy(out.digests, s.header.Records)
 	s.saveWorkloads(out)
 	s.saveNodes(out)
+	s.saveInert(out)
 	for name := range s.unsaved.collections {
 		putList(out, name, s.collections[name].sorted())
 	}

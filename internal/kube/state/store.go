@@ -79,6 +79,7 @@ type Store struct {
 	events      *eventLog
 	history     *ClusterHistory
 	collections map[string]*collection
+	inert       map[string]inertIndex
 
 	queues  queues
 	changes Changes
