@@ -20,6 +20,8 @@ type ClusterStatus struct {
 	Workloads []WorkloadStatus `json:"workloads"`
 	Pods      []PodStatus      `json:"pods"`
 	Findings  []Finding        `json:"findings"`
+	// WorkloadFindings are about harm to pods, and Findings about nodes and pools.
+	WorkloadFindings []WorkloadFinding `json:"workload_findings"`
 }
 
 // PoolStatus sums a pool up. Unlike Crusoe's API it counts Ready nodes and names issues for CMK v1 too.

@@ -11,13 +11,15 @@ import (
 func (a *app) doctor() *cobra.Command {
 	type finding struct {
 		api.Finding
-		ClusterID string `json:"cluster_id"`
+		// Severity is set for a finding about workloads.
+		Severity  api.Severity `json:"severity,omitempty"`
+		ClusterID string       `json:"cluster_id"`
 		cluster   string
 	}
 	var cluster clusterFlags
 	cmd := a.command(
 		"doctor",
-		"Find the troubles that pool health does not show; exit 1 if there are any",
+		"Find harm to workloads, and troubles that pool health does not show; exit 1 if there are any",
 		"sim doctor",
 		func(ctx context.Context, _ []string) error {
 			status, err := a.readStatus(ctx, cluster.target())
@@ -27,7 +29,10 @@ func (a *app) doctor() *cobra.Command {
 			findings := []finding{}
 			for _, c := range status.Clusters {
 				for _, f := range c.Findings {
-					findings = append(findings, finding{f, c.ID, c.Name})
+					findings = append(findings, finding{f, "", c.ID, c.Name})
+				}
+				for _, f := range c.WorkloadFindings {
+					findings = append(findings, finding{f.Finding, f.Severity, c.ID, c.Name})
 				}
 			}
 			err = a.show(findings, func() {

@@ -96,7 +96,11 @@ func printStatus(s api.Status, all bool) {
 		nodeSection(c.NodePools, s.Now).print(c.Nodes, all)
 		workloadSection.print(c.Workloads, all)
 		podSection.print(c.Pods, all)
-		findingSection.print(c.Findings, all)
+		findings := c.Findings
+		for _, f := range c.WorkloadFindings {
+			findings = append(findings, f.Finding)
+		}
+		findingSection.print(findings, all)
 	}
 	limitSection.print(s.Limits, all)
 	section[api.Fault]{header: faultHeader, row: faultRow}.print(s.Faults, all)

@@ -45,6 +45,16 @@ func (s Controls) Status(ctx context.Context, cluster string) (api.Status, error
 	return control[api.Status](ctx, s, http.MethodGet, "status", query, nil)
 }
 
+// History says what has become of a cluster's workloads since a time in RFC 3339, or with "" ever.
+func (s Controls) History(ctx context.Context, cluster, since string) (api.History, error) {
+	return control[api.History](ctx, s, http.MethodGet, "history", url.Values{"cluster": {cluster}, "since": {since}}, nil)
+}
+
+// Impact describes every cluster for a rehearsal.
+func (s Controls) Impact(ctx context.Context, req api.ImpactRequest) (api.Impact, error) {
+	return control[api.Impact](ctx, s, http.MethodPost, "impact", nil, req)
+}
+
 // Events reads the timeline of one cluster, or with "" all of it.
 func (s Controls) Events(ctx context.Context, cluster string) ([]api.Event, error) {
 	return s.FindEvents(ctx, api.EventFilter{Cluster: cluster})

@@ -108,10 +108,14 @@ func (w *World) Wait(req api.WaitRequest) (api.WaitResult, error) {
 // Settle passes time until only endless retries are left.
 func (w *World) Settle() {
 	w.runDue()
-	ends := func(a timer) bool { return !a.Endless }
-	for limit := w.Now().Add(maxSettle); slices.ContainsFunc(*w.timers(), ends) && w.Now().Before(limit); {
+	for limit := w.Now().Add(maxSettle); !w.atRest() && w.Now().Before(limit); {
 		w.advanceToNextTimer(limit)
 	}
+}
+
+// atRest reports whether all that lies ahead are retries that will not end by themselves.
+func (w *World) atRest() bool {
+	return !slices.ContainsFunc(*w.timers(), func(t timer) bool { return !t.Endless })
 }
 
 // deadlines finds the earliest of an object's future deadlines, which becomes its timer.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"sigs.k8s.io/yaml"
 
@@ -170,8 +171,8 @@ func (d *driver) command(w *engine.World, verb string, args []string) error {
 	}
 }
 
-// facts describes a pool, a node, a workload's pods, "cluster", "operation" or "findings". What is not there
-// reads as "".
+// facts describes a pool, a node, a workload's pods, "cluster", "operation", "findings", "harm" (the findings about
+// workloads) or "budget" (its history). What is not there reads as "".
 func (d *driver) facts(subject string) (facts map[string]string, err error) {
 	facts = map[string]string{}
 	set := func(key string, value any) { facts[key] = fmt.Sprint(value) }
@@ -221,6 +222,28 @@ func (d *driver) facts(subject string) (facts map[string]string, err error) {
 			for _, f := range c.Findings {
 				if subject == "findings" {
 					add("codes", f.Code)
+				}
+			}
+			for _, f := range c.WorkloadFindings {
+				if subject == "harm" {
+					add("codes", f.Code)
+					add("subjects", f.Subjects[0])
+					add("severities", string(f.Severity))
+					add("text", strings.ReplaceAll(f.Message+" "+f.Remedy, " ", "_"))
+				}
+			}
+			history, _ := w.History(c.ID, time.Time{})
+			for _, h := range history.Workloads {
+				if h.Name == subject {
+					set("lowest", h.LowestReady)
+					set("killed", h.PodsKilled)
+					set("evicted", h.PodsEvicted)
+				}
+			}
+			for _, b := range history.Budgets {
+				if subject == "budget" {
+					set("healthy", b.Healthy)
+					set("overridden", b.OverriddenOn != "")
 				}
 			}
 		}

@@ -62,11 +62,11 @@ func poolFindings(p *pool) []api.Finding {
 		"running with no Node in Kubernetes, so it looks healthy while the autoscaler skips it",
 		"Delete each such VM, and the pool replaces it: crusoe compute vms delete %s",
 	)
-	add("OUTDATED_NODES", p.outdated(), "made from an earlier configuration",
+	add(api.OutdatedNodes, p.outdated(), "made from an earlier configuration",
 		"One at a time, drain the node and delete its VM: "+
 			"kubectl drain %[1]s --ignore-daemonsets --delete-emptydir-data; crusoe compute vms delete %[1]s")
 	if vms := p.where((*vm).active); len(vms) > p.Count {
-		add("SURPLUS_NODES", vms[:len(vms)-p.Count], fmt.Sprintf("over its count of %d", p.Count),
+		add(api.SurplusNodes, vms[:len(vms)-p.Count], fmt.Sprintf("over its count of %d", p.Count),
 			"Turn on allow_scale_down (CMK v2), or drain and delete the VMs that you can spare: crusoe compute vms delete %s")
 	}
 	add("STOPPED_VM", p.where(func(v *vm) bool { return v.Stopped }), "stopped, which it leaves alone",

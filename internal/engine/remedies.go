@@ -20,9 +20,9 @@ func (w *World) poolTarget(p *pool) string {
 // projectCommand matches a command that sees only one project, up to the VM or pool that it names.
 var projectCommand = regexp.MustCompile(`crusoe (?:compute vms|kubernetes nodepools) [a-z]+ ([\w-]+)`)
 
-// addProjectFlags gives the commands of each remedy the project of what they name, so that they work
+// addProjectFlags gives the commands of a remedy the project of what they name, so that they work
 // when pasted. The flag is left out only if neither that object nor the user has left the default project.
-func addProjectFlags(findings []api.Finding, c *cluster, defaultProject string) {
+func addProjectFlags(finding *api.Finding, c *cluster, defaultProject string) {
 	usual := ProjectID(DefaultProject)
 	userIsInUsual := defaultProject == "" || ProjectID(defaultProject) == usual
 	addFlag := func(command string) string {
@@ -35,7 +35,5 @@ func addProjectFlags(findings []api.Finding, c *cluster, defaultProject string) 
 		}
 		return command
 	}
-	for i := range findings {
-		findings[i].Remedy = projectCommand.ReplaceAllStringFunc(findings[i].Remedy, addFlag)
-	}
+	finding.Remedy = projectCommand.ReplaceAllStringFunc(finding.Remedy, addFlag)
 }

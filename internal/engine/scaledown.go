@@ -76,7 +76,8 @@ func (w *World) finishDrains(p *pool) {
 				api.EventDrainTimeout,
 				"deleted with "+api.Plural(left, "pod")+" left after "+api.FormatDuration(drainLimit)+blockers,
 			)
-			if k != nil && p.Task != nil {
+			k.Objects.RecordOverrides(v.name())
+			if p.Task != nil {
 				p.Task.noteBrokenBudgets(k.drain(v).BlockedBy)
 			}
 		default:

@@ -36,9 +36,16 @@ func (w *World) StatusFor(target, defaultProject string) (api.Status, error) {
 		status.Due = append(status.Due, api.Due{At: at, Subject: p.Name, What: "tries again to create VMs", Endless: true})
 	}
 	slices.SortStableFunc(status.Due, func(a, b api.Due) int { return a.At.Compare(b.At) })
+	diagnosis := diagnosis{now: w}
 	for _, c := range clusters {
 		row := w.clusterStatus(c)
-		addProjectFlags(row.Findings, c, defaultProject)
+		row.WorkloadFindings = diagnosis.findings(c, nil)
+		for i := range row.Findings {
+			addProjectFlags(&row.Findings[i], c, defaultProject)
+		}
+		for i := range row.WorkloadFindings {
+			addProjectFlags(&row.WorkloadFindings[i].Finding, c, defaultProject)
+		}
 		status.Clusters = append(status.Clusters, row)
 	}
 	return status, nil
@@ -65,11 +72,7 @@ func (w *World) clusterStatus(c *cluster) api.ClusterStatus {
 		return status
 	}
 	for _, summary := range k.Objects.Summaries() {
-		status.Workloads = append(status.Workloads, api.WorkloadStatus{
-			ObjectRef: api.ObjectRef(summary.Ref),
-			Ready:     summary.Ready,
-			Desired:   summary.Desired,
-		})
+		status.Workloads = append(status.Workloads, workloadStatus(summary))
 	}
 	for _, pod := range k.Objects.Pods() {
 		status.Pods = append(status.Pods, api.PodStatus{

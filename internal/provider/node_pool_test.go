@@ -336,8 +336,8 @@ func TestAccStateMirrorsNullAndEmpty(t *testing.T) {
 
 func TestAccImportPlansNothing(t *testing.T) {
 	for name, p := range map[string]block{
-		"plain":      pool,
-		"full":       fullPool,
+		"plain": pool,
+		"full":  fullPool,
 		"spellings": pool.With("ssh_key", quoted(acctest.Key+"\n"), "ib_partition_id", quoted(someID), "requested_node_labels", "{}", "update_settings", "{}",
 			"consent_mode", `"auto"`, "subnet_id", `""`, "node_taints", `block key = "a", value = "", effect = "NoSchedule"`),
 	} {

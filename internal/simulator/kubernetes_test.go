@@ -21,7 +21,9 @@ func newFleet(t testing.TB, nodes int) wire {
 	return w
 }
 
-func (w wire) apply(manifest string) { w.ok("POST", "/v1/sim/workloads/apply?cluster="+foreign, manifest) }
+func (w wire) apply(manifest string) {
+	w.ok("POST", "/v1/sim/workloads/apply?cluster="+foreign, manifest)
+}
 
 func (w wire) event(fields string) { w.ok("POST", "/v1/sim/events", "{"+fields+"}") }
 

@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"net/http"
+	"time"
 
 	"terraform-provider-crusoe/internal/api"
 	"terraform-provider-crusoe/internal/engine"
@@ -23,6 +24,8 @@ func (s *Simulator) routeControls() {
 	s.control(http.MethodGet, "status", reads, func(c call) (any, error) {
 		return c.StatusFor(c.query("cluster"), c.query("default_project"))
 	})
+	s.control(http.MethodGet, "history", reads, history)
+	s.control(http.MethodPost, "impact", reads, withBody(call.Impact))
 	s.control(http.MethodGet, "clusters/{id}", reads, func(c call) (any, error) { return c.AnyCluster(c.id()) })
 	s.routeClock()
 	s.routeConditions()
@@ -93,6 +96,14 @@ func (s *Simulator) routeWorkloads() {
 // inCluster makes an endpoint of a method that takes the cluster of the query, and the body.
 func inCluster[Body any](fn func(call, string, Body) (api.Objects, error)) endpoint {
 	return withBody(func(c call, body Body) (api.Objects, error) { return fn(c, c.query("cluster"), body) })
+}
+
+func history(c call) (any, error) {
+	var since time.Time
+	if text := c.query("since"); text != "" && since.UnmarshalText([]byte(text)) != nil {
+		return nil, api.Invalid("since must be a time in RFC 3339, such as 2026-01-01T00:15:00Z, not %q", text)
+	}
+	return c.History(c.query("cluster"), since)
 }
 
 func timeline(c call) (any, error) {

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 
 	"terraform-provider-crusoe/internal/kube/object"
@@ -14,9 +15,9 @@ const (
 
 // History is what has become of a workload's pods. DaemonSets keep none, as their pods come and go with the nodes.
 type History struct {
-	// Ready has each change in the number of healthy pods, oldest first. Past maxSamples, older neighbours are
+	// Samples has each change in the number of healthy pods, oldest first. Past maxSamples, older neighbours are
 	// merged into the lower of the two, so that no dip is lost.
-	Ready []Sample `json:"ready,omitempty"`
+	Samples []Sample `json:"samples,omitempty"`
 	// Lowest is the lowest number that the healthy pods have fallen to. It is nil until they first fall.
 	Lowest *int `json:"lowest,omitempty"`
 	// Evicted and Killed count the running pods that were disrupted, with an eviction and without.
@@ -58,14 +59,18 @@ func (s *Store) recordDisruption(p *Pod, cause Cause) {
 	}
 	w := p.Workload()
 	h := &w.History
+	h.count(cause)
+	h.Disruptions = append(h.Disruptions, Disruption{s.Now, p.Name, p.Node, cause})
+	h.Disruptions = h.Disruptions[max(0, len(h.Disruptions)-maxDisruptions):]
+	w.HistoryChanged = s.Now
+}
+
+func (h *History) count(cause Cause) {
 	if cause == CauseEviction {
 		h.Evicted++
 	} else {
 		h.Killed++
 	}
-	h.Disruptions = append(h.Disruptions, Disruption{s.Now, p.Name, p.Node, cause})
-	h.Disruptions = h.Disruptions[max(0, len(h.Disruptions)-maxDisruptions):]
-	w.HistoryChanged = s.Now
 }
 
 // RecordReady samples a workload's healthy pods, and reports whether there are fewer than in the last sample. Call it
@@ -75,7 +80,7 @@ func (s *Store) RecordReady(w *Workload) (fell bool) {
 		return false
 	}
 	h, ready := &w.History, w.Counts().Healthy
-	if before := h.latest(); len(h.Ready) == 0 || ready != before {
+	if before := h.latest(); len(h.Samples) == 0 || ready != before {
 		h.add(Sample{s.Now, ready})
 		fell, w.HistoryChanged = ready < before, s.Now
 	}
@@ -89,26 +94,57 @@ func (s *Store) RecordReady(w *Workload) (fell bool) {
 }
 
 func (h *History) latest() int {
-	if len(h.Ready) == 0 {
+	if len(h.Samples) == 0 {
 		return 0
 	}
-	return h.Ready[len(h.Ready)-1].Ready
+	return h.Samples[len(h.Samples)-1].Ready
 }
 
 func (h *History) add(sample Sample) {
 	// Steps in one direction within one second are one step.
-	if n := len(h.Ready); n >= 2 && h.Ready[n-1].At == sample.At {
-		if before, last := h.Ready[n-2].Ready, h.Ready[n-1].Ready; (before < last) == (last < sample.Ready) {
-			h.Ready = h.Ready[:n-1]
+	if n := len(h.Samples); n >= 2 && h.Samples[n-1].At == sample.At {
+		if before, last := h.Samples[n-2].Ready, h.Samples[n-1].Ready; (before < last) == (last < sample.Ready) {
+			h.Samples = h.Samples[:n-1]
 		}
 	}
-	if h.Ready = append(h.Ready, sample); len(h.Ready) > maxSamples {
+	if h.Samples = append(h.Samples, sample); len(h.Samples) > maxSamples {
 		var merged []Sample
-		for pair := range slices.Chunk(h.Ready[:maxSamples/2], 2) {
+		for pair := range slices.Chunk(h.Samples[:maxSamples/2], 2) {
 			merged = append(merged, Sample{pair[0].At, min(pair[0].Ready, pair[1].Ready)})
 		}
-		h.Ready = append(merged, h.Ready[maxSamples/2:]...)
+		h.Samples = append(merged, h.Samples[maxSamples/2:]...)
 	}
+}
+
+// Since returns the part of the history from an instant on. Its first sample is of how things stood then.
+func (h History) Since(from object.Instant) History {
+	if len(h.Samples) == 0 || from < h.Samples[0].At {
+		return h
+	}
+	part := History{Samples: h.samplesSince(from)}
+	part.Lowest = new(slices.MinFunc(part.Samples, func(a, b Sample) int { return a.Ready - b.Ready }).Ready)
+	first, _ := slices.BinarySearchFunc(h.Disruptions, from, func(d Disruption, from object.Instant) int {
+		return cmp.Compare(d.At, from)
+	})
+	if part.Disruptions = h.Disruptions[first:]; first == 0 { // those that are no longer listed may be as late
+		part.Evicted, part.Killed = h.Evicted, h.Killed
+		return part
+	}
+	for _, d := range part.Disruptions {
+		part.count(d.Cause)
+	}
+	return part
+}
+
+func (h *History) samplesSince(from object.Instant) []Sample {
+	first, exact := slices.BinarySearchFunc(h.Samples, from, func(s Sample, from object.Instant) int {
+		return cmp.Compare(s.At, from)
+	})
+	// Pods that became Ready at that very instant were Ready from it on.
+	if exact && (first == 0 || h.Samples[first-1].Ready < h.Samples[first].Ready) {
+		return h.Samples[first:]
+	}
+	return append([]Sample{{from, h.Samples[first-1].Ready}}, h.Samples[first:]...)
 }
 
 // recordPool notes the pool of a node that a DaemonSet's pod is leaving.

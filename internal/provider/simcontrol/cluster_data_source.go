@@ -26,6 +26,10 @@ type clusterModel struct {
 	Pods      []podRow     `tfsdk:"pods"`
 	Findings  []findingRow `tfsdk:"findings"`
 	Events    []eventRow   `tfsdk:"events"`
+
+	Since            types.String         `tfsdk:"since"`
+	Workloads        []workloadRow        `tfsdk:"workloads"`
+	WorkloadFindings []workloadFindingRow `tfsdk:"workload_findings"`
 }
 
 type nodeRow struct {
@@ -85,10 +89,11 @@ func NewClusterDataSource() datasource.DataSource {
 	})}
 }
 
+type columns = map[string]schema.Attribute
+
 func clusterSchema() schema.Schema {
-	type columns = map[string]schema.Attribute
 	return schema.Schema{
-		MarkdownDescription: "Looks inside a simulated cluster: its nodes, pods, findings and timeline. " +
+		MarkdownDescription: "Looks inside a simulated cluster: its nodes, workloads, pods, findings and timeline. " +
 			"Use `depends_on` to read it after the changes that it should show.",
 		Attributes: map[string]schema.Attribute{
 			"cluster_id": schema.StringAttribute{
@@ -96,9 +101,16 @@ func clusterSchema() schema.Schema {
 				Required:            true,
 				Validators:          validate.NotEmpty("cluster ID"),
 			},
-			"id":   attribute.String("ID of the cluster."),
-			"name": attribute.String("Name of the cluster."),
-			"now":  attribute.String("The simulated time, in RFC 3339."),
+			"since": schema.StringAttribute{
+				MarkdownDescription: "Limits the history in `workloads` to what happened from this time on, " +
+					"such as the `now` of an earlier read. By default it goes back to each workload's start.",
+				Optional: true,
+			},
+			"workloads":         workloadsAttribute(),
+			"workload_findings": workloadFindingsAttribute(),
+			"id":                attribute.String("ID of the cluster."),
+			"name":              attribute.String("Name of the cluster."),
+			"now":               attribute.String("The simulated time, in RFC 3339."),
 			"nodes": attribute.Objects("One row for each VM, by pool and then oldest first.", columns{
 				"name":          attribute.String("Name of the VM and of its node."),
 				"vm_id":         attribute.String("ID of the VM."),
@@ -145,6 +157,10 @@ func readCluster(ctx context.Context, c *client.Client, m *clusterModel) error {
 		return errors.New("the simulator did not answer with one cluster")
 	}
 	cluster := status.Clusters[0]
+	history, err := c.Controls().History(ctx, cluster.ID, m.Since.ValueString())
+	if err != nil {
+		return err
+	}
 	events, err := c.Controls().Events(ctx, cluster.ID)
 
 	m.ID = types.StringValue(cluster.ID)
@@ -153,6 +169,8 @@ func readCluster(ctx context.Context, c *client.Client, m *clusterModel) error {
 	m.Nodes = tfvalue.Map(cluster.Nodes, newNodeRow)
 	m.Pods = tfvalue.Map(cluster.Pods, func(p api.PodStatus) podRow { return podRow(p) })
 	m.Findings = tfvalue.Map(cluster.Findings, func(f api.Finding) findingRow { return findingRow(f) })
+	m.Workloads = tfvalue.Map(history.Workloads, newWorkloadRow)
+	m.WorkloadFindings = tfvalue.Map(cluster.WorkloadFindings, newWorkloadFindingRow)
 	m.Events = tfvalue.Map(events, func(e api.Event) eventRow {
 		return eventRow{At: api.Timestamp(e.At), Subject: e.Subject, Reason: e.Reason, Message: e.Message}
 	})

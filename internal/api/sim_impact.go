@@ -1,0 +1,156 @@
+package api
+
+import (
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+)
+
+// Severity says how much a finding matters.
+type Severity string
+
+// The severities, from the least.
+const (
+	SeverityNote    Severity = "note"
+	SeverityWarning Severity = "warning"
+	SeverityError   Severity = "error"
+)
+
+// The codes of findings about workloads.
+const (
+	WorkloadUnavailable = "WORKLOAD_UNAVAILABLE"
+	BudgetViolated      = "PDB_VIOLATED"
+	WorkloadStranded    = "WORKLOAD_STRANDED"
+	CannotReschedule    = "CANNOT_RESCHEDULE"
+	DrainBlocked        = "DRAIN_BLOCKED"
+	PoolShort           = "POOL_SHORT"
+)
+
+// The codes of the findings about pools that a rehearsal also reports.
+const (
+	OutdatedNodes = "OUTDATED_NODES"
+	SurplusNodes  = "SURPLUS_NODES"
+)
+
+// WorkloadFinding is harm to a workload, or what will lead to it. Its one subject is the namespace/name of a workload
+// or of a disruption budget, or the name of a pool.
+type WorkloadFinding struct {
+	Finding
+	Severity Severity `json:"severity"`
+	// Kind is that of the subject, such as Deployment.
+	Kind string `json:"kind"`
+	// Count is how many pods are concerned, or for a pool how many nodes.
+	Count int `json:"count"`
+}
+
+// KindNodePool is the Kind of a finding about a pool.
+const KindNodePool = "NodePool"
+
+// History is what has become of a cluster's workloads and budgets since some instant.
+type History struct {
+	Workloads []WorkloadHistory `json:"workloads"`
+	// Budgets has only those that were broken or overridden.
+	Budgets []BudgetHistory `json:"budgets"`
+}
+
+// WorkloadHistory is the history of one workload, other than a DaemonSet.
+type WorkloadHistory struct {
+	WorkloadStatus
+	// Owner is the CronJob of a Job, and otherwise the workload itself.
+	Owner ObjectRef `json:"owner"`
+	// LowestReady leaves out the time in which the workload first started.
+	LowestReady  int           `json:"lowest_ready"`
+	ReadyHistory []ReadySample `json:"ready_history"`
+	// PodsEvicted and PodsKilled count the running pods that were ended, with an eviction and without.
+	PodsEvicted int `json:"pods_evicted"`
+	PodsKilled  int `json:"pods_killed"`
+	// EndedPods has the latest of those, oldest first.
+	EndedPods []EndedPod `json:"ended_pods"`
+	// NotModelled names what decides where the pods can run, and the simulator cannot see.
+	NotModelled []string `json:"not_modelled,omitempty"`
+}
+
+// ReadySample is how many pods were Ready from an instant on.
+type ReadySample struct {
+	At    time.Time `json:"at"`
+	Ready int       `json:"ready"`
+}
+
+// EndedPod is a running pod that was ended against its controller's will.
+type EndedPod struct {
+	At   time.Time `json:"at"`
+	Name string    `json:"name"`
+	Node string    `json:"node"`
+	// Cause is CauseEviction, or says what killed the pod.
+	Cause string `json:"cause"`
+}
+
+// The causes of an EndedPod.
+const (
+	CauseEviction   = "evicted"
+	CauseDeletion   = "deleted"
+	CauseNodeGone   = "node deleted"
+	CauseTaint      = "NoExecute taint"
+	CausePreemption = "preempted"
+)
+
+// BudgetHistory is the history of one PodDisruptionBudget.
+type BudgetHistory struct {
+	ObjectRef
+	// Healthy and Desired are from the moment at which it was furthest short. They are equal if it never was.
+	Healthy int `json:"healthy"`
+	Desired int `json:"desired"`
+	// OverriddenOn names a node that was removed while the budget still held up its drain.
+	OverriddenOn string `json:"overridden_on,omitempty"`
+}
+
+// ImpactRequest asks what has changed since an instant.
+type ImpactRequest struct {
+	Since time.Time `json:"since"`
+	// Successors has, by the ID of a cluster, the pools that have taken the place of a pool with another name.
+	Successors map[string][]Succession `json:"successors,omitempty"`
+}
+
+// Succession names a pool, and the pool that replaced it.
+type Succession struct {
+	Old string `json:"old"`
+	New string `json:"new"`
+}
+
+// Impact is all that a rehearsal needs to know of a world. Unlike Status it does not grow with the number of pods.
+type Impact struct {
+	Now      time.Time       `json:"now"`
+	Clusters []ClusterImpact `json:"clusters"`
+}
+
+// ClusterImpact is one cluster of an Impact. Its History has only the workloads that have changed.
+type ClusterImpact struct {
+	Ref
+	History
+	Pools    []PoolImpact      `json:"pools"`
+	Findings []WorkloadFinding `json:"findings"`
+}
+
+// PoolImpact is one pool of an Impact.
+type PoolImpact struct {
+	PoolStatus
+	ProjectID string `json:"project_id"`
+	Location  string `json:"location"`
+	// Running counts the VMs that cost money, and Created all that the pool has ever had.
+	Running int `json:"running"`
+	Created int `json:"created"`
+	// Outdated and Surplus count the VMs of the findings of those names.
+	Outdated int `json:"outdated"`
+	Surplus  int `json:"surplus"`
+	// Busiest is the running VM whose pods request the most GPUs, and then CPU. A tie goes to the first name.
+	Busiest string `json:"busiest,omitempty"`
+}
+
+// NamespacedName is namespace/name.
+func (r ObjectRef) NamespacedName() string { return r.Namespace + "/" + r.Name }
+
+// BlockedDrainRemedy is the remedy of a DrainBlocked finding about a budget.
+func BlockedDrainRemedy(budget ObjectRef) string {
+	return "Add a replica and room for it, or let the budget allow one disruption: " +
+		shellescape.QuoteCommand([]string{"kubectl", "edit", "pdb", budget.Name, "-n", budget.Namespace})
+}

@@ -1,0 +1,154 @@
+package kube
+
+import (
+	"slices"
+
+	"terraform-provider-crusoe/internal/kube/object"
+	"terraform-provider-crusoe/internal/kube/scheduler"
+	"terraform-provider-crusoe/internal/kube/state"
+)
+
+// Obstacles is all that keeps a pod off one node.
+type Obstacles = scheduler.Obstacles
+
+// Misfit is a workload whose pods have nowhere to go.
+type Misfit struct {
+	// Owner is the CronJob of a Job, and otherwise the workload itself.
+	Owner Ref
+	// Pods is zero for a workload that has none at present.
+	Pods int
+	// Closest is the node, or the template of a pool, that comes nearest to taking them. It is nil if there is neither.
+	Closest    *Node
+	IsTemplate bool
+	Obstacles
+	// SchedulerMessage is set for pods that are Pending.
+	SchedulerMessage string
+}
+
+// places is where pods could go: the nodes, and then the templates, which stand for each pool's next node.
+type places struct {
+	all, templates []*state.Node
+	// What is known is by the pods' signature.
+	closest map[uint64]Misfit
+}
+
+func newPlaces(nodes []*state.Node, templates []*Node) *places {
+	p := &places{closest: map[uint64]Misfit{}}
+	for _, t := range templates {
+		p.templates = append(p.templates, &state.Node{Name: t.Name, Object: t, Capacity: t.Capacity()})
+	}
+	p.all = slices.Concat(nodes, p.templates)
+	return p
+}
+
+func (p *places) suit(pod *state.PodInfo) bool {
+	suits := func(n *state.Node) bool { return scheduler.Suits(pod, n) }
+	// The few templates settle it for nearly every pod.
+	return slices.ContainsFunc(p.templates, suits) || slices.ContainsFunc(p.all, suits)
+}
+
+func (p *places) misfit(r *state.Revision, pods int) Misfit {
+	info := r.Info()
+	m, known := p.closest[info.Signature()]
+	if !known {
+		// A full node says more about why pods wait than the template of its pool, which always has room.
+		candidates := p.all
+		if nodes := p.all[:len(p.all)-len(p.templates)]; len(p.templates) > 0 {
+			if n, _ := scheduler.Closest(info, nodes); n != nil && scheduler.Suits(info, n) {
+				candidates = nodes
+			}
+		}
+		var closest *state.Node
+		if closest, m.Obstacles = scheduler.Closest(info, candidates); closest != nil {
+			m.Closest, m.IsTemplate = closest.Object, slices.Contains(p.templates, closest)
+		}
+		p.closest[info.Signature()] = m
+	}
+	m.Owner, m.Pods = topOwner(r.Workload), pods
+	return m
+}
+
+// Pending returns, in order, the workloads that have pods for which the last Reconcile found no node.
+func (c *Cluster) Pending(templates []*Node) []Misfit {
+	revisions := c.store.WaitingRevisions()
+	slices.SortFunc(revisions, func(a, b *state.Revision) int { return int(b.Serial - a.Serial) })
+	everywhere := newPlaces(c.store.Nodes(), templates)
+	var misfits []Misfit
+	for _, r := range revisions {
+		c.store.Checkpoint()
+		pod, where := r.NextWaiting(), everywhere
+		if target := c.store.Node(pod.Target); target != nil {
+			where = newPlaces([]*state.Node{target}, nil)
+		}
+		m := where.misfit(r, r.Counts.Waiting)
+		m.SchedulerMessage = c.scheduler.Unfit(pod)
+		misfits = append(misfits, m)
+	}
+	return mergeMisfits(misfits)
+}
+
+// Unsuited returns, in order, the workloads whose running pods suit no node and no template, and those with no pods
+// at present whose next ones would not. DaemonSets are left to UnsuitedDaemons.
+func (c *Cluster) Unsuited(templates []*Node) []Misfit {
+	everywhere := newPlaces(c.store.Nodes(), templates)
+	var misfits []Misfit
+	for _, w := range c.store.Entries() {
+		if w.Deleted || w.Kind.PerNode {
+			continue
+		}
+		for _, r := range c.store.Load(w).Revisions {
+			running := r.Counts.Active - r.Counts.Waiting
+			dormant := r == w.Newest() && w.Desired == 0 && (Replicated(w.Ref.Kind) || w.Ref.Kind == "CronJob")
+			if (running > 0 || dormant) && !everywhere.suit(r.Info()) {
+				misfits = append(misfits, everywhere.misfit(r, running))
+			}
+		}
+	}
+	return mergeMisfits(misfits)
+}
+
+// UnsuitedDaemons returns, in order, the DaemonSets that have run in a pool and would not on its next node. templates
+// is by the name of the pool that they ran in.
+func (c *Cluster) UnsuitedDaemons(templates map[string]*Node) []Misfit {
+	var misfits []Misfit
+	for _, w := range c.store.PerNodeWorkloads() {
+		r := w.Newest()
+		pools := slices.Clone(r.LeftPools)
+		for _, g := range r.Groups() {
+			if n := c.store.Node(g.Node); n != nil {
+				pools = append(pools, n.Object.Labels[c.store.Env.PoolLabel])
+			}
+		}
+		slices.Sort(pools)
+		for _, pool := range slices.Compact(pools) {
+			if template := templates[pool]; template != nil {
+				if next := newPlaces(nil, []*Node{template}); !next.suit(r.Info()) {
+					misfits = append(misfits, next.misfit(r, 1))
+				}
+			}
+		}
+	}
+	return mergeMisfits(misfits)
+}
+
+// mergeMisfits leaves one for each owner: its first, with the pods of all.
+func mergeMisfits(misfits []Misfit) []Misfit {
+	slices.SortStableFunc(misfits, func(a, b Misfit) int { return object.CompareRefs(a.Owner, b.Owner) })
+	var merged []Misfit
+	for _, m := range misfits {
+		if last := len(merged) - 1; last >= 0 && merged[last].Owner == m.Owner {
+			merged[last].Pods += m.Pods
+		} else {
+			merged = append(merged, m)
+		}
+	}
+	return merged
+}
+
+// Requested returns the GPUs and the thousandths of a CPU that the pods of a node request.
+func (c *Cluster) Requested(node string) (gpus, milliCPU int64) {
+	if n := c.store.Node(node); n != nil {
+		return n.Allocation.Requested.GPUs(), n.Allocation.Requested.MilliCPU
+	}
+	return 0, 0
+}
