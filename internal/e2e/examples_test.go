@@ -54,7 +54,7 @@ func TestTheExamplesOfTheReferenceApply(t *testing.T) {
 
 func TestTheExampleSuitesPassTwice(t *testing.T) {
 	t.Parallel()
-	for _, dir := range glob(t, "node-pool-module", "incidents/*") {
+	for _, dir := range glob(t, "node-pool-module", "availability", "incidents/*") {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			t.Parallel()
 			w := newWorkdir(t)
