@@ -52,10 +52,6 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	if err := linkSelf(scratch); err != nil {
 		return err
 	}
-	kubeconfig, err := a.kubeconfigPath(scratch)
-	if err != nil {
-		return err
-	}
 	socket, err := net.Listen("unix", filepath.Join(scratch, "provider"))
 	if err != nil {
 		return err
@@ -65,7 +61,7 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	server, err := a.world.Listen(ctx, simulator.ServeOptions{LetPodsStart: true})
+	server, err := a.world.Listen(ctx, simulator.ServeOptions{LetPodsStart: true, Private: true})
 	if err != nil {
 		return err
 	}
@@ -81,9 +77,24 @@ func (a *app) execute(ctx context.Context, args []string) error {
 		}
 	})
 
+	ownKubeconfig, err := server.CopyKubeconfig()
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err := ownKubeconfig.Close(); err != nil {
+			warn("the command's changes to its kubeconfig are not kept: " + err.Error())
+		}
+	}()
+	kubeconfig, err := a.kubeconfigPath(ownKubeconfig.Path, scratch)
+	if err != nil {
+		return err
+	}
+
 	// The provider runs here, so it needs the same environment. The simulator's keys hide any real ones.
 	environment := append(clientEnvironment(server),
 		envVar{client.EnvSimulatorDir, a.world.Dir()},
+		envVar{simulator.EnvKubeServer, server.KubeServer()},
 		envVar{"KUBECONFIG", kubeconfig},
 		envVar{"TF_REATTACH_PROVIDERS", reattachment},
 		envVar{"PATH", scratch + string(os.PathListSeparator) + os.Getenv("PATH")},
@@ -108,10 +119,9 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	return err
 }
 
-// kubeconfigPath is the world's kubeconfig as KUBECONFIG can hold it. That is a list,
+// kubeconfigPath is a file of the world's directory as KUBECONFIG can hold it. That is a list,
 // so a directory with the list's separator in its path is reached through a link.
-func (a *app) kubeconfigPath(scratch string) (string, error) {
-	path := a.world.Kubeconfig()
+func (a *app) kubeconfigPath(path, scratch string) (string, error) {
 	if !strings.ContainsRune(path, os.PathListSeparator) {
 		return path, nil
 	}

@@ -47,11 +47,19 @@ func (s *Simulator) credentials(c call) (any, error) {
 	return out, errors.Join(keyErr, addressErr, err)
 }
 
-// kubeAddress is where Kubernetes is served, or will be: a world keeps its port, so that kubeconfigs stay good.
+// kubeAddress is where Kubernetes is served, or will be.
 func (s *Simulator) kubeAddress() (string, error) {
 	if serving := s.serving.Load(); serving != nil {
 		return *serving, nil
 	}
+	if inherited := s.inheritedKubeAddress(); inherited != "" {
+		return inherited, nil
+	}
+	return s.usualKubeAddress()
+}
+
+// usualKubeAddress picks a port the first time. A world keeps its port, so that kubeconfigs stay good.
+func (s *Simulator) usualKubeAddress() (string, error) {
 	text, err := s.readFile(addressFile)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return strings.TrimSpace(string(text)), err

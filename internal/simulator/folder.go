@@ -19,6 +19,8 @@ const (
 	keysFile       = "keys.json"
 	addressFile    = "kube-address"
 	kubeconfigFile = "sim-kubeconfig"
+	// kubeconfigCopies matches the kubeconfig of each `sim exec` that is running.
+	kubeconfigCopies = kubeconfigFile + ".exec-*"
 	// clockFile is locked by the one server that runs the world's clock.
 	clockFile = "clock-lock"
 	// resetMarker says that the user gave up whatever the directory held. It is an empty
@@ -29,7 +31,8 @@ const (
 // ignoreLines names each file, rather than all, because the directory may hold the user's files too.
 func ignoreLines() []string {
 	var lines []string
-	for _, name := range append([]string{ignoreFile, keysFile, addressFile, kubeconfigFile, clockFile}, store.Files...) {
+	own := []string{ignoreFile, keysFile, addressFile, kubeconfigFile, kubeconfigCopies, clockFile}
+	for _, name := range append(own, store.Files...) {
 		lines = append(lines, "/"+name)
 	}
 	return lines
@@ -45,9 +48,6 @@ func isOwnIgnoreFile(text []byte) bool {
 func (s *Simulator) inMemory() bool { return s.dir == "" }
 
 func (s *Simulator) path(name string) string { return filepath.Join(s.dir, name) }
-
-// Kubeconfig is a kubeconfig file that belongs to the world of a directory.
-func (s *Simulator) Kubeconfig() string { return s.path(kubeconfigFile) }
 
 func (s *Simulator) readFile(name string) ([]byte, error) {
 	if !s.inMemory() {
@@ -88,7 +88,8 @@ func (s *Simulator) Reset() error {
 	if err := s.removeWorld(); err != nil || s.inMemory() {
 		return err
 	}
-	names := []string{keysFile, addressFile, kubeconfigFile}
+	names, _ := fs.Glob(os.DirFS(s.dir), kubeconfigCopies) // fails only for a malformed pattern
+	names = append(names, keysFile, addressFile, kubeconfigFile)
 	if clock := flock.New(s.path(clockFile)); isFree(clock) {
 		names = append(names, clockFile)
 		if text, _ := s.readFile(ignoreFile); isOwnIgnoreFile(text) {

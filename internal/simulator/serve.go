@@ -37,6 +37,8 @@ type ServeOptions struct {
 	Speed float64
 	// LetPodsStart passes the time that pods need after each change through Kubernetes, for a clock that is held.
 	LetPodsStart bool
+	// Private is for a server whose clients are told its Kubernetes address. The world's other users are not sent to it.
+	Private bool
 }
 
 // Server is a simulator that listens.
@@ -140,7 +142,7 @@ func (v *Server) prepare() error {
 
 	address := v.options.KubeListen
 	if address == "" {
-		if address, err = v.sim.kubeAddress(); err != nil {
+		if address, err = v.sim.usualKubeAddress(); err != nil {
 			return err
 		}
 	}
@@ -156,6 +158,10 @@ func (v *Server) prepare() error {
 	}
 	v.KubeAddress = v.kube.Addr().String()
 	v.sim.serving.Store(&v.KubeAddress)
+	if v.options.Private {
+		v.usual = "" // it stays as it is, so there is nothing to restore
+		return nil
+	}
 	return v.sim.rememberKubeAddress(v.KubeAddress)
 }
 
