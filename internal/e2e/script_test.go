@@ -17,6 +17,7 @@ import (
 // TestScripts runs testdata/scripts. Beside testscript's own commands there are:
 //
 //	needs PROGRAM...      skip unless these can be run
+//	has-command NAME      skip unless Terraform has this subcommand
 //	tf ARG...             run Terraform; stdout holds both of its streams, on one line
 //	crusoe ARG...         short for exec crusoe, and likewise kubectl
 //	capture NAME REGEXP   set a variable to the first group of a match in stdout
@@ -46,6 +47,11 @@ func TestScripts(t *testing.T) {
 					if why := missing(name); why != "" {
 						ts.Value("T").(testscript.T).Skip(why)
 					}
+				}
+			},
+			"has-command": func(ts *testscript.TestScript, _ bool, args []string) {
+				if ts.Exec("terraform", args[0], "-help") != nil {
+					ts.Value("T").(testscript.T).Skip("this Terraform has no " + args[0])
 				}
 			},
 			"fill": func(ts *testscript.TestScript, _ bool, args []string) {

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
+	"github.com/hashicorp/terraform-plugin-framework/list"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -118,7 +119,7 @@ func (p *Provider) Configure(ctx context.Context, req provider.ConfigureRequest,
 		resp.Diagnostics.AddWarning("Using the simulator", client.IdleCredentialsWarning)
 	}
 	c := client.New(settings, p.version, world)
-	resp.ResourceData, resp.DataSourceData = c, c
+	resp.ResourceData, resp.DataSourceData, resp.ListResourceData = c, c, c
 }
 
 func (p *Provider) Resources(context.Context) []func() resource.Resource {
@@ -147,4 +148,8 @@ func (p *Provider) DataSources(context.Context) []func() datasource.DataSource {
 		cluster.NewKubeconfigDataSource,
 		simcontrol.NewClusterDataSource,
 	}
+}
+
+func (p *Provider) ListResources(context.Context) []func() list.ListResource {
+	return []func() list.ListResource{nodepool.NewListResource, cluster.NewListResource}
 }

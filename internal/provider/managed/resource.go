@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
@@ -51,6 +50,7 @@ func (r *Resource[M, T, P]) Create(ctx context.Context, req resource.CreateReque
 			plan.Refresh(*created.Object, priv)
 		}
 		recordConfiguration(priv, req.Config)
+		resp.Diagnostics.Append(setIdentity(ctx, resp.Identity, created.ID, project)...)
 		resp.Diagnostics.Append(saveApplied(ctx, &resp.State, req.Plan, plan)...)
 		resp.Diagnostics.Append(priv.Save(ctx, resp.Private)...)
 	}
@@ -61,10 +61,11 @@ func (r *Resource[M, T, P]) Create(ctx context.Context, req resource.CreateReque
 func (r *Resource[M, T, P]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	state := P(new(M))
 	resp.Diagnostics.Append(req.State.Get(ctx, state)...)
+	object, priv := state.object(), private.Load(ctx, req.Private)
+	resp.Diagnostics.Append(ensureIdentity(ctx, resp.Identity, object.ID.ValueString(), object.Project(priv))...)
 	if resp.Diagnostics.HasError() || !r.canRefresh(&resp.Diagnostics) {
 		return
 	}
-	object, priv := state.object(), private.Load(ctx, req.Private)
 	current, err := r.kind.Collection(r.Client, object.Project(priv)).Get(ctx, object.ID.ValueString())
 	if api.IsNotFound(err) {
 		resp.State.RemoveResource(ctx)
@@ -97,10 +98,12 @@ func (r *Resource[M, T, P]) Update(ctx context.Context, req resource.UpdateReque
 	}
 
 	priv := private.Load(ctx, req.Private)
+	project := prior.object().Project(priv)
+	resp.Diagnostics.Append(ensureIdentity(ctx, resp.Identity, prior.object().ID.ValueString(), project)...)
 	var updated Updated[T]
 	var err error
 	if r.kind.Update != nil {
-		w := Write{r.Client, prior.object().Project(priv), priv, &resp.Diagnostics}
+		w := Write{r.Client, project, priv, &resp.Diagnostics}
 		updated, err = r.kind.Update(client.WithTimeout(ctx, timeout), w, plan, prior)
 	}
 	if updated.Object != nil {
@@ -138,13 +141,12 @@ func (r *Resource[M, T, P]) Delete(ctx context.Context, req resource.DeleteReque
 		fmt.Sprintf("The %s %s is still in state. Destroy it again to retry.", r.noun(), object.Name))
 }
 
-// ImportState takes "ID" or "ID,PROJECT_ID".
+// ImportState takes "ID", "ID,PROJECT_ID" or an identity.
 func (r *Resource[M, T, P]) ImportState(
 	ctx context.Context, req resource.ImportStateRequest, resp *resource.ImportStateResponse,
 ) {
-	id, project, _ := strings.Cut(strings.ReplaceAll(req.ID, " ", ""), ",")
-	if id == "" || strings.Contains(project, ",") {
-		resp.Diagnostics.AddError("Invalid import ID", fmt.Sprintf("Expected ID or ID,PROJECT_ID, not %q.", req.ID))
+	id, project := importTarget(ctx, req, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
 		return
 	}
 	if r.Client == nil {
@@ -157,6 +159,7 @@ func (r *Resource[M, T, P]) ImportState(
 	}
 	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("id"), id)...)
 	resp.Diagnostics.Append(resp.State.SetAttribute(ctx, path.Root("project_id"), project)...)
+	resp.Diagnostics.Append(setIdentity(ctx, resp.Identity, id, project)...)
 	priv := &private.State{Adopted: true, ConfigUnrecorded: true}
 	resp.Diagnostics.Append(priv.Save(ctx, resp.Private)...)
 }
