@@ -41,7 +41,7 @@ demo: build terraform ## Take examples/quick-start through real Terraform
 	@sh examples/quick-start/demo.sh "$(TERRAFORM)" "$(CURDIR)/bin/$(NAME)$(EXE)" "$(PACKAGE)"
 
 test: terraform ## Run every test, the acceptance tests included
-	@for tool in kubectl tofu; do command -v $$tool >/dev/null || echo "$$tool is not on PATH, so the tests that need it are left out."; done
+	@for tool in kubectl helm tofu; do command -v $$tool >/dev/null || echo "$$tool is not on PATH, so the tests that need it are left out."; done
 	$(ACCEPT) $(GOTEST) ./...
 
 testacc: terraform ## Run only the tests that drive Terraform

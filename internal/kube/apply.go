@@ -90,6 +90,7 @@ func (c *Cluster) Create(obj Object) (Ref, error) {
 	if err := checkWritable(RefOf(obj)); err != nil {
 		return Ref{}, err
 	}
+	endHookAtOnce(obj)
 	if err := prepare(obj); err != nil {
 		return Ref{}, err
 	}

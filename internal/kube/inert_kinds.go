@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	nodev1 "k8s.io/api/node/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	resourcev1 "k8s.io/api/resource/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -51,7 +50,6 @@ var InertKinds = []Kind{
 	inert(networkingv1.SchemeGroupVersion, &networkingv1.Ingress{}, namespaced, "ing"),
 	inert(networkingv1.SchemeGroupVersion, &networkingv1.IngressClass{}, clusterWide),
 	inert(networkingv1.SchemeGroupVersion, &networkingv1.NetworkPolicy{}, namespaced, "netpol"),
-	inert(nodev1.SchemeGroupVersion, &nodev1.RuntimeClass{}, clusterWide),
 	inert(rbacv1.SchemeGroupVersion, &rbacv1.ClusterRole{}, clusterWide),
 	inert(rbacv1.SchemeGroupVersion, &rbacv1.ClusterRoleBinding{}, clusterWide),
 	inert(rbacv1.SchemeGroupVersion, &rbacv1.Role{}, namespaced),

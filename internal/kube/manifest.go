@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -76,7 +77,11 @@ func (m *Manifest) read(document []byte, topLevel bool) error {
 	case meant >= 0 && Kinds[meant].Kind != head.Kind:
 		return fmt.Errorf("kind %q must be spelt %s", head.Kind, Kinds[meant].Kind)
 	case !kind.Authored || kind.Inert || strings.Contains(given.Group, "."):
-		m.notice("%s %q was skipped: kind %s of %s is not simulated", head.Kind, name, head.Kind, head.APIVersion)
+		skipped := "%s %q was skipped: kind %s of %s is not simulated"
+		if holdsPodTemplate(json.RawMessage(document)) {
+			skipped += ", so no pods will run from its pod template"
+		}
+		m.notice(skipped, head.Kind, name, head.Kind, head.APIVersion)
 		return nil
 	case given != kind.GroupVersionKind:
 		return fmt.Errorf("%s %q: apiVersion must be %s, not %s", head.Kind, name, kind.GroupVersion(), head.APIVersion)

@@ -162,6 +162,16 @@ func TestNotices(t *testing.T) {
 	)
 }
 
+func TestASkippedPodTemplateIsPointedOut(t *testing.T) {
+	m, err := ParseManifest([]byte(`
+{"apiVersion": "ray.io/v1", "kind": "RayCluster", "spec": {"head": {"containers": [ {"name": "ray"} ]}}}
+{"apiVersion": "v1", "kind": "ConfigMap", "data": {"pod.json": "{\"containers\":[{}]}"}}`))
+	equal(t, err, nil)
+	equal(t, len(m.Refs()), 0)
+	contains(t, m.Notices[0], "no pods will run from its pod template")
+	equal(t, m.Notices[1], `ConfigMap "" was skipped: kind ConfigMap of v1 is not simulated`)
+}
+
 func TestLimits(t *testing.T) {
 	_, err := ParseManifest(make([]byte, MaxManifestBytes+1))
 	contains(t, err.Error(), "4 MiB")

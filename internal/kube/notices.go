@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -14,7 +16,7 @@ import (
 func Notices(obj Object) []string {
 	ref, template := RefOf(obj), workloadSpec(obj).Template
 	if template == nil {
-		return nil
+		return noticesWithoutPods(obj)
 	}
 	fields := unmodelledInPod(&template.Spec)
 	if unmodelled := KindNamed(ref.Kind).Unmodelled; unmodelled != nil {
@@ -24,6 +26,9 @@ func Notices(obj Object) []string {
 	for _, field := range fields {
 		notices = append(notices, fmt.Sprintf("%s: %s is not modelled, and has no effect", ref, field))
 	}
+	if isHookThatEndsAtOnce(obj) {
+		notices = append(notices, fmt.Sprintf("%s: no container runs, so this hook succeeds once it has started", ref))
+	}
 	for _, key := range object.SimAnnotations {
 		if obj.GetAnnotations()[key] != "" && template.Annotations[key] == "" {
 			const misplaced = "%s: the annotation %s has no effect here; move it to spec.template.metadata"
@@ -31,6 +36,24 @@ func Notices(obj Object) []string {
 		}
 	}
 	return notices
+}
+
+// noticesWithoutPods tells of an object that runs no pods here, and in a real cluster would make or restrict some.
+func noticesWithoutPods(obj Object) []string {
+	switch ref := RefOf(obj); {
+	case holdsPodTemplate(obj):
+		return []string{fmt.Sprintf("%s is stored, but its pod template is not simulated: no pods will run", ref)}
+	case ref.Kind == "HorizontalPodAutoscaler" || ref.Kind == "LimitRange" || ref.Kind == "ResourceQuota":
+		return []string{fmt.Sprintf("%s is stored, and has no effect on pods", ref)}
+	}
+	return nil
+}
+
+// holdsPodTemplate looks for a list of containers at any depth. Text within a string cannot match, since its
+// quotes are escaped.
+func holdsPodTemplate(value any) bool {
+	compact, _ := json.Marshal(value)
+	return bytes.Contains(compact, []byte(`"containers":[{`))
 }
 
 func unmodelledInPod(spec *corev1.PodSpec) (fields []string) {

@@ -41,10 +41,10 @@ func (q *request) mediaType() string {
 // decode reads a whole object.
 func (q *request) decode(body []byte, into runtime.Object) error {
 	var err error
-	switch mediaType := q.mediaType(); mediaType {
-	case "", runtime.ContentTypeJSON:
+	switch mediaType := q.mediaType(); {
+	case mediaType == "" || mediaType == runtime.ContentTypeJSON:
 		err = q.decodeJSON(body, into)
-	case runtime.ContentTypeProtobuf:
+	case mediaType == runtime.ContentTypeProtobuf && !isCustom(into):
 		// With no types registered, the serializer fills in the object that it is given.
 		scheme := runtime.NewScheme()
 		_, _, err = protobuf.NewSerializer(scheme, scheme).Decode(body, nil, into)
@@ -55,6 +55,12 @@ func (q *request) decode(body []byte, into runtime.Object) error {
 		return badRequest(fmt.Errorf("%s in version %q cannot be handled: %w", q.kind.Kind, q.kind.Version, err))
 	}
 	return nil
+}
+
+// isCustom reports whether the object lacks the Go type that protobuf and strategic merge patches need.
+func isCustom(obj runtime.Object) bool {
+	_, custom := obj.(*object.Custom)
+	return custom
 }
 
 // decodeJSON treats unknown fields as the client's fieldValidation asks.
@@ -83,6 +89,9 @@ func (q *request) revise(body []byte, current, into kube.Object) error {
 		}
 	} else if err := q.patch(body, current, into); err != nil {
 		return err
+	}
+	if into.GetManagedFields() == nil {
+		into.SetManagedFields(current.GetManagedFields())
 	}
 	if into.GetName() != q.ref.Name {
 		return badRequest(
@@ -113,25 +122,45 @@ func (q *request) adopt(obj kube.Object, kind string) error {
 		)
 	}
 	obj.SetNamespace(q.ref.Namespace)
+	q.setVersion(obj)
 	return nil
+}
+
+// setVersion gives a custom resource the URL's group and version. It is the same in all versions of its kind.
+func (q *request) setVersion(obj kube.Object) {
+	if isCustom(obj) {
+		obj.GetObjectKind().SetGroupVersionKind(q.kind.GroupVersionKind)
+	}
+}
+
+// malformedPatch leaves out the reason for a Secret, because the patch libraries quote what they were given.
+func (q *request) malformedPatch(reason any) error {
+	if q.ref.Kind == kube.KindSecret {
+		return apierrors.NewBadRequest("the patch is malformed, or does not fit the Secret")
+	}
+	return badRequest(fmt.Errorf("the patch is malformed: %v", reason))
 }
 
 // limitCopies stops a short JSON patch from doubling a document until memory runs out.
 var limitCopies = sync.OnceFunc(func() { jsonpatch.AccumulatedCopySizeLimit = kube.MaxManifestBytes })
 
 func (q *request) patch(patch []byte, current, into kube.Object) (err error) {
-	// Both patch libraries panic on some malformed patches, which are the client's mistake.
+	// The patch libraries panic on some malformed patches, which are the client's mistake.
 	defer func() {
 		if failure := recover(); failure != nil {
-			err = badRequest(fmt.Errorf("the patch is malformed: %v", failure))
+			err = q.malformedPatch(failure)
 		}
 	}()
 	document, err := json.Marshal(current)
 	if err != nil {
 		return err
 	}
+	var managed []metav1.ManagedFieldsEntry
 	switch patchType := types.PatchType(q.mediaType()); patchType {
 	case types.StrategicMergePatchType:
+		if isCustom(into) {
+			return notSimulated(http.StatusUnsupportedMediaType, "a strategic merge patch of a "+q.kind.Kind)
+		}
 		document, err = strategicpatch.StrategicMergePatch(document, patch, into)
 	case types.MergePatchType:
 		document, err = jsonpatch.MergePatch(document, patch)
@@ -141,13 +170,13 @@ func (q *request) patch(patch []byte, current, into kube.Object) (err error) {
 		if operations, err = jsonpatch.DecodePatch(patch); err == nil {
 			document, err = operations.Apply(document)
 		}
-	case types.ApplyYAMLPatchType, types.ApplyCBORPatchType:
-		return notSimulated(http.StatusBadRequest, "server-side apply")
+	case types.ApplyYAMLPatchType:
+		document, managed, err = q.applyTo(document, patch, current)
 	default:
 		return notSimulated(http.StatusUnsupportedMediaType, fmt.Sprintf("a patch of type %q", patchType))
 	}
 	if err != nil {
-		return badRequest(err)
+		return q.malformedPatch(err)
 	}
 	if err := q.decodeJSON(document, into); err != nil {
 		return apierrors.NewInvalid(
@@ -155,6 +184,9 @@ func (q *request) patch(patch []byte, current, into kube.Object) (err error) {
 			q.ref.Name,
 			field.ErrorList{field.Invalid(field.NewPath("patch"), field.OmitValueType{}, err.Error())},
 		)
+	}
+	if managed != nil {
+		into.SetManagedFields(managed)
 	}
 	return nil
 }

@@ -43,6 +43,11 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (h handler) serve(w http.ResponseWriter, r *http.Request) error {
 	path := strings.Trim(r.URL.Path, "/")
+	if path == "openapi/v2" && r.Method == http.MethodGet {
+		// kubectl validates a List, and a kind that it cannot find, against this. In protobuf, no bytes are no schemas.
+		w.Header().Set("Content-Type", "application/octet-stream")
+		return nil
+	}
 	kinds, err := h.kindsAt(r.Context(), path)
 	if err != nil {
 		return err

@@ -260,12 +260,13 @@ func TestKubectlChangesNothingOnADryRunOrARefusal(t *testing.T) {
 	before := s.saved()
 	for _, command := range []string{
 		"apply -f " + s.changedApps("web:1", "web:2"), "create deployment api --image=api", "delete deployment web",
+		"apply --server-side -f testdata/apps.yaml", "create configmap settings",
 		"scale deployment web --replicas=1", "drain a --ignore-daemonsets --pod-selector=app!=web",
 	} {
 		s.ok(command+" --dry-run=server", "server dry run")
 	}
 	for _, command := range []string{
-		"logs db-0", "exec db-0 -- true", "apply --server-side -f testdata/apps.yaml", "delete deployment web --cascade=orphan",
+		"logs db-0", "exec db-0 -- true", "delete deployment web --cascade=orphan",
 		"label pod db-0 tier=gold", "scale replicaset -l app=web --replicas=1", "get --raw /clusters/test/api/v1/namespaces/default/replicationcontrollers",
 	} {
 		s.fails(command, "is not simulated")

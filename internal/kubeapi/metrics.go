@@ -37,7 +37,7 @@ func (q *request) serveMetrics() error {
 	}
 	return q.view(func(c *kube.Cluster) (any, error) {
 		items := []measurement{}
-		for _, obj := range f.find(c) {
+		for _, obj := range q.find(c, f) {
 			usage, ok := c.Usage(kube.RefOf(obj))
 			if !ok {
 				continue

@@ -38,9 +38,11 @@ func stamp(objects ...kube.Object) string {
 	return resourceVersion(versions)
 }
 
-func fetch(c *kube.Cluster, ref kube.Ref) (kube.Object, error) {
-	obj, err := c.Get(ref)
+// fetch returns the object that the request is about.
+func (q *request) fetch(c *kube.Cluster) (kube.Object, error) {
+	obj, err := c.Get(q.ref)
 	if err == nil {
+		q.setVersion(obj)
 		stamp(obj)
 	}
 	return obj, err
@@ -48,7 +50,7 @@ func fetch(c *kube.Cluster, ref kube.Ref) (kube.Object, error) {
 
 func (q *request) get() error {
 	return q.view(func(c *kube.Cluster) (any, error) {
-		obj, err := fetch(c, q.ref)
+		obj, err := q.fetch(c)
 		if err != nil {
 			return nil, err
 		}
@@ -77,7 +79,7 @@ func (q *request) list() error {
 		return err
 	}
 	return q.view(func(c *kube.Cluster) (any, error) {
-		objects := f.find(c)
+		objects := q.find(c, f)
 		version := stamp(objects...)
 		if q.wantsTable() {
 			return q.table(c, version, objects...), nil
@@ -124,7 +126,7 @@ func (q *request) filter() (filter, error) {
 	return f, nil
 }
 
-func (f filter) find(c *kube.Cluster) []kube.Object {
+func (q *request) find(c *kube.Cluster, f filter) []kube.Object {
 	var objects []kube.Object
 	switch node, _ := f.fields.RequiresExactMatch("spec.nodeName"); {
 	case f.ref.Name != "":
@@ -137,6 +139,9 @@ func (f filter) find(c *kube.Cluster) []kube.Object {
 		objects = c.PodsLabelled(f.ref.Namespace, f.labels)
 	default:
 		objects = c.List(f.ref.Kind, f.ref.Namespace)
+	}
+	for _, obj := range objects {
+		q.setVersion(obj)
 	}
 	return slices.DeleteFunc(objects, func(obj kube.Object) bool {
 		return !f.labels.Matches(labels.Set(obj.GetLabels())) || !f.fields.Empty() && !f.fields.Matches(fieldsOf(obj))
@@ -153,6 +158,8 @@ func fieldsOf(obj kube.Object) fields.Set {
 		set["spec.unschedulable"] = strconv.FormatBool(o.Spec.Unschedulable)
 	case *corev1.Namespace:
 		set["status.phase"] = string(o.Status.Phase)
+	case *corev1.Secret:
+		set["type"] = string(o.Type)
 	case *corev1.Event:
 		about := o.InvolvedObject
 		set["involvedObject.apiVersion"], set["involvedObject.kind"] = about.APIVersion, about.Kind

@@ -27,7 +27,9 @@ type request struct {
 	// metrics is set for the kind's twin in the metrics API.
 	metrics bool
 
-	dryRun   bool
+	dryRun bool
+	// created is set once an apply turns out to make its object.
+	created  bool
 	warnings []string
 }
 
@@ -109,6 +111,9 @@ func (q *request) respond(code int, act action, transact func(func(*kube.Cluster
 		if header, err := utilnet.NewWarningHeader(miscellaneous, "", warning); err == nil {
 			q.w.Header().Add("Warning", header)
 		}
+	}
+	if q.created {
+		code = http.StatusCreated
 	}
 	writeJSON(q.w, code, body)
 	return nil

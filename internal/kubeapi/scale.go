@@ -42,7 +42,7 @@ func scaleOf(obj kube.Object) (*autoscalingv1.Scale, *int32) {
 func (q *request) getScale() error { return q.view(q.readScale) }
 
 func (q *request) readScale(c *kube.Cluster) (any, error) {
-	obj, err := fetch(c, q.ref)
+	obj, err := q.fetch(c)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func (q *request) updateScale() error {
 		return err
 	}
 	return q.change(http.StatusOK, func(c *kube.Cluster) (any, error) {
-		obj, err := fetch(c, q.ref)
+		obj, err := q.fetch(c)
 		if err != nil {
 			return nil, err
 		}

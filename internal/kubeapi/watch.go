@@ -108,7 +108,7 @@ func (w *watcher) look(c *kube.Cluster) error {
 	if w.version = c.Version(); w.version == last && last != 0 {
 		return nil
 	}
-	objects := w.filter.find(c)
+	objects := w.find(c, w.filter)
 	version, since := stamp(objects...), w.query.Get("resourceVersion")
 	first, streamingList := w.seen == nil, w.query.Get("sendInitialEvents") == "true"
 	// There is no history to replay, so a client that is behind gets everything again.

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -23,13 +24,11 @@ func (q *request) create() error {
 	if err := q.adopt(obj, q.kind.Kind); err != nil {
 		return err
 	}
-	q.warnings = append(q.warnings, kube.Notices(obj)...)
-	return q.change(http.StatusCreated, func(c *kube.Cluster) (any, error) {
-		ref, err := c.Create(obj)
-		if err != nil {
+	return q.change(http.StatusCreated, func(c *kube.Cluster) (_ any, err error) {
+		if q.ref, err = c.Create(obj); err != nil {
 			return nil, err
 		}
-		return fetch(c, ref)
+		return q.written(c)
 	})
 }
 
@@ -39,20 +38,36 @@ func (q *request) update() error {
 		return err
 	}
 	return q.change(http.StatusOK, func(c *kube.Cluster) (any, error) {
-		current, err := fetch(c, q.ref)
-		if err != nil {
+		current, err := q.fetch(c)
+		if q.created = apierrors.IsNotFound(err) && q.applying(); q.created {
+			current = q.kind.New()
+			current.GetObjectKind().SetGroupVersionKind(q.kind.GroupVersionKind)
+		} else if err != nil {
 			return nil, err
 		}
 		obj := q.kind.New()
 		if err := q.revise(body, current, obj); err != nil {
 			return nil, err
 		}
-		if err := c.Update(obj); err != nil {
+		if q.created {
+			_, err = c.Create(obj)
+		} else {
+			err = c.Update(obj)
+		}
+		if err != nil {
 			return nil, err
 		}
-		q.warnings = append(q.warnings, kube.Notices(obj)...)
-		return fetch(c, q.ref)
+		return q.written(c)
 	})
+}
+
+// written returns the object as it was stored, and warns of what in it is not simulated.
+func (q *request) written(c *kube.Cluster) (kube.Object, error) {
+	obj, err := q.fetch(c)
+	if err == nil {
+		q.warnings = append(q.warnings, kube.Notices(obj)...)
+	}
+	return obj, err
 }
 
 func (q *request) delete() error {
@@ -100,7 +115,7 @@ func (q *request) evict() error {
 func (q *request) remove(code int, options *metav1.DeleteOptions, run func(*kube.Cluster) error) error {
 	q.dryRun = q.dryRun || len(options.DryRun) > 0
 	return q.change(code, func(c *kube.Cluster) (any, error) {
-		obj, err := fetch(c, q.ref)
+		obj, err := q.fetch(c)
 		if err != nil {
 			return nil, err
 		}

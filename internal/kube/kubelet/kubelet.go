@@ -3,6 +3,8 @@
 package kubelet
 
 import (
+	"time"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"terraform-provider-crusoe/internal/kube/state"
@@ -61,7 +63,9 @@ func run(s *state.Store, p *state.Pod) {
 	if runFor == 0 || p.Crashed != 0 {
 		return
 	}
-	if s.Reached(state.Deadline{At: p.Starts.Add(runFor), Subject: p.Ref(), What: "completes"}) {
+	// Whoever waits for pods to start also waits for one that runs for less than a tick of the clock.
+	brief := runFor < time.Second
+	if s.Reached(state.Deadline{At: p.Starts.Add(runFor), Subject: p.Ref(), What: "completes", Starting: brief}) {
 		Finish(s, p, corev1.PodSucceeded, "", "")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	kjson "sigs.k8s.io/json"
@@ -14,8 +15,12 @@ import (
 // Decode reads JSON into an API object. Unknown and duplicate fields do not stop
 // it; they are returned for the caller to refuse or to warn of.
 func Decode(data []byte, into runtime.Object) (unknown []error, err error) {
-	if custom, ok := into.(*Custom); ok {
-		return nil, custom.UnmarshalJSON(data)
+	switch into := into.(type) {
+	case *Custom:
+		return nil, into.UnmarshalJSON(data)
+	case *corev1.Secret:
+		// It has no quantities, and the error for a bad one would quote its value.
+		return kjson.UnmarshalStrict(data, into)
 	}
 	var tree any
 	if err := kjson.UnmarshalCaseSensitivePreserveInts(data, &tree); err != nil {
@@ -72,7 +77,7 @@ func holdsQuantities(key string) bool {
 func holdsFreeText(key string) bool {
 	switch key {
 	case "labels", "annotations", "matchLabels", "nodeSelector", "volumeAttributes", "options", "managedFields",
-		"data", "stringData", "binaryData", "parameters", "selector":
+		"data", "binaryData", "parameters", "selector":
 		return true
 	}
 	return false

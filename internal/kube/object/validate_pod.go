@@ -40,8 +40,8 @@ func (p *Problems) PodAnnotations(path *field.Path, annotations map[string]strin
 		switch {
 		case key == AnnotationRunFor:
 			d, err := time.ParseDuration(value)
-			bad := err != nil || d < time.Second || d > 100*year
-			p.InvalidIf(bad, path.Key(key), value, "must be a duration of at least 1s, such as 10m")
+			bad := err != nil || d <= 0 || d > 100*year
+			p.InvalidIf(bad, path.Key(key), value, "must be a positive duration, such as 10m")
 		case key == AnnotationCPUUsage || key == AnnotationMemoryUsage:
 			q, err := ParseQuantity(value)
 			bad := err != nil || q.Sign() < 0 || q.AsApproximateFloat64() > maxAmount
