@@ -14,6 +14,8 @@ builds:
 archives:
   - formats: [zip]
     name_template: "{{ .ProjectName }}_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
+    # So that the docs need no clone.
+    files: [LICENSE, README.md, CHANGELOG.md, docs, examples]
 
 checksum:
   algorithm: sha256

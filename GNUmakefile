@@ -27,15 +27,14 @@ RACE     := -race -gcflags='all=-l -dwarf=false' -gcflags='modernc.org/...=-l -d
 
 export CHECKPOINT_DISABLE := 1
 
-.PHONY: build install demo test testacc testacc-socket test-control-plane race bench lint generate snapshot terraform
+.PHONY: build install demo test testacc testacc-socket test-control-plane test-release race bench lint generate snapshot terraform
 
 build: ## Build bin/terraform-provider-crusoe, and link it as bin/crusoe
 	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o bin/$(NAME)$(EXE) .
 	ln -sf $(NAME)$(EXE) bin/crusoe$(EXE)
 
-install: build ## Put the provider where a plain `terraform init` finds it
-	mkdir -p "$(PLUGINS)/$(PACKAGE)"
-	install bin/$(NAME)$(EXE) "$(PLUGINS)/$(PACKAGE)/$(NAME)_v$(VERSION)$(EXE)"
+install: build ## Put the provider where a plain `terraform init` finds it, and link the crusoe command
+	bin/$(NAME)$(EXE) install --plugin-dir "$(PLUGINS)" $(if $(BINDIR),--bin-dir "$(BINDIR)")
 
 demo: build terraform ## Take examples/quick-start through real Terraform
 	@sh examples/quick-start/demo.sh "$(TERRAFORM)" "$(CURDIR)/bin/$(NAME)$(EXE)" "$(PACKAGE)"
@@ -56,6 +55,10 @@ test-control-plane: $(CONTROL_PLANE)/bin/kube-apiserver ## Run the tests against
 $(CONTROL_PLANE)/bin/kube-apiserver:
 	micromamba create --quiet --yes --prefix "$(CONTROL_PLANE)" --channel conda-forge kubernetes-server=1.34.3 etcd
 
+test-release: terraform ## Follow the docs in an empty home, from this platform's archive and from a clone of HEAD
+	$(MAKE) snapshot ONLY_OS=$(shell go env GOOS) ONLY_ARCH=$(shell go env GOARCH)
+	$(ACCEPT) CRUSOE_TEST_DIST="$(CURDIR)/dist" $(GOTEST) -run '^TestInstallingARelease' ./internal/e2e
+
 race: terraform ## Run every test under the race detector
 	$(ACCEPT) $(GOTEST) $(RACE) ./...
 
@@ -71,8 +74,9 @@ generate: terraform ## Write docs/ from the schemas, templates/ and examples/
 	PATH="$(CURDIR)/.tools:$$PATH" $(TFPLUGINDOCS) generate --provider-name crusoe
 	PATH="$(CURDIR)/.tools:$$PATH" $(TFPLUGINDOCS) validate --provider-name crusoe
 
-snapshot: ## Build the release archives into dist/, unsigned
-	$(GORELEASER) release --snapshot --clean
+snapshot: ## Build the release archives into dist/, unsigned. ONLY_OS=linux and ONLY_ARCH=amd64 build fewer
+	sed -e '' $(if $(ONLY_OS),-e 's/goos: .*/goos: [$(ONLY_OS)]/') $(if $(ONLY_ARCH),-e 's/goarch: .*/goarch: [$(ONLY_ARCH)]/') \
+		.goreleaser.yml | $(GORELEASER) release --snapshot --clean --config -
 
 terraform:
 	@command -v "$(TERRAFORM)" >/dev/null || { \

@@ -70,6 +70,7 @@ func (a *app) root() *cobra.Command {
 		commandGroup("kubernetes", "Manage clusters and node pools", a.nodePools(), a.clusters(), a.versions()),
 		commandGroup("compute", "Manage the VMs of node pools", a.vms()),
 		a.sim(),
+		a.install(),
 	)
 	root.Long = "Rehearse node pools of Crusoe Managed Kubernetes in a simulator, " +
 		"with the verbs and flags of Crusoe's own command line.\n" +

@@ -10,14 +10,11 @@ import (
 	"syscall"
 )
 
-// linkSelf makes this program available as crusoe in a directory.
-func linkSelf(dir string) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	return os.Symlink(self, filepath.Join(dir, "crusoe"))
-}
+const exeSuffix = ""
+
+func defaultPluginDir(home string) string { return filepath.Join(home, ".terraform.d", "plugins") }
+
+func linkProgram(program, path string) error { return os.Symlink(program, path) }
 
 // runForwardingSignals runs a child that must get each signal exactly once, because on a second interrupt
 // Terraform stops without saving. A terminal signals the child itself. Without a terminal the child gets a

@@ -7,17 +7,19 @@ import (
 	"path/filepath"
 )
 
-// linkSelf copies, because a symbolic link needs a privilege on Windows.
-func linkSelf(dir string) error {
-	self, err := os.Executable()
+const exeSuffix = ".exe"
+
+func defaultPluginDir(string) string {
+	return filepath.Join(os.Getenv("APPDATA"), "terraform.d", "plugins")
+}
+
+// linkProgram copies, because a symbolic link needs a privilege on Windows.
+func linkProgram(program, path string) error {
+	content, err := os.ReadFile(program)
 	if err != nil {
 		return err
 	}
-	program, err := os.ReadFile(self)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, "crusoe.exe"), program, 0o755)
+	return os.WriteFile(path, content, 0o755)
 }
 
 // runForwardingSignals only has to outlive an interrupt: the console sends it to the child too.
