@@ -28,6 +28,7 @@ const (
 	EventScaleDownDisabled    EventKind = "ScaleDownDisabled"
 	EventVMsCreated           EventKind = "VMsCreated"
 	EventNodesReady           EventKind = "NodesReady"
+	EventGPUsOffered          EventKind = "GPUsOffered"
 	EventJoinTimeout          EventKind = "JoinTimeout"
 	EventInsufficientCapacity EventKind = "INSUFFICIENT_CAPACITY"
 	EventInsufficientQuota    EventKind = "INSUFFICIENT_QUOTA"
@@ -101,7 +102,7 @@ var eventKinds = map[SubjectKind][]EventKind{
 		EventPoolCreating, EventPoolUpdating, EventPoolRotating, EventPoolDeleting, EventPoolDeleted,
 		EventOperationSucceeded, EventOperationFailed, EventRotationCancelled, EventScaleDownDisabled,
 		EventVMsCreated, EventNodesReady, EventJoinTimeout, EventInsufficientCapacity, EventInsufficientQuota,
-		EventShortfallOver,
+		EventShortfallOver, EventGPUsOffered,
 	},
 	SubjectNode: {
 		EventVMDeleted, EventVMStopped, EventVMStarted, EventNodeReady, EventNodeNotReady, EventNodeDeleted,

@@ -16,7 +16,7 @@ func (a *app) vms() *cobra.Command {
 		exampleName: "np-1a2b3c4d-1",
 		collection:  func() client.Collection[api.VM] { return a.client.VMs("") },
 		all:         func(ctx context.Context) ([]api.VM, error) { return a.client.VMs("").List(ctx, nil) },
-		find:        func(ctx context.Context, target string) (api.VM, error) { return a.client.VMs("").Named(ctx, target) },
+		find:        a.findVM,
 		header:      "NAME,ID,TYPE,LOCATION,STATE",
 		row:         func(v api.VM) []any { return []any{v.Name, v.ID, v.Type, v.Location, v.State} },
 		describe: func(v api.VM) {
@@ -59,4 +59,13 @@ func (a *app) vms() *cobra.Command {
 		start,
 		k.deleteCommand("Delete a VM; its pool replaces it"),
 	)
+}
+
+// findVM takes a VM's ID, its name, or the name of its Node.
+func (a *app) findVM(ctx context.Context, target string) (api.VM, error) {
+	vm, err := a.client.VMs("").Named(ctx, api.VMName(target))
+	if err == nil && target != api.VMName(target) && !api.NamesVM(target, vm.Name, vm.Location) {
+		return api.VM{}, api.NotFound("%s", api.Unknown("VM", target, []string{vm.Name}))
+	}
+	return vm, err
 }

@@ -28,7 +28,7 @@ func (s *simulation) removableNodes(groups []group) []removal {
 			continue
 		}
 		for _, v := range g.VMs {
-			if !v.ready() || v.Drain != nil || v.Node.Annotations[scaleDownDisabled] == "true" {
+			if !v.ready() || v.Drain != nil || v.Node.GPUsPending || v.Node.Annotations[scaleDownDisabled] == "true" {
 				continue
 			}
 			if use := s.objects.Utilization(v.name()); use < lowUtilization {

@@ -54,12 +54,16 @@ func (s *simulation) pack(p *pool, template *kube.Node, limit int) kube.Packing 
 	return packing
 }
 
-// upcomingNodes are those that pending pods can count on. A pool whose VMs fail to join has none.
+// upcomingNodes are those that pending pods can count on: nodes that are joining, or do not offer their GPUs yet.
+// A pool whose VMs fail to join has none.
 func upcomingNodes(pools []*pool) []*kube.Node {
 	var nodes []*kube.Node
 	for _, p := range pools {
-		for _, v := range p.where(func(v *vm) bool { return v.joining() && p.JoinFailed.IsZero() && !p.Deleting }) {
-			nodes = append(nodes, v.Node)
+		for _, v := range p.VMs {
+			awaitsGPUs := v.ready() && v.Registered && v.Node.GPUsPending
+			if !p.Deleting && (v.joining() && p.JoinFailed.IsZero() || awaitsGPUs) {
+				nodes = append(nodes, v.Node)
+			}
 		}
 	}
 	return nodes

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -87,8 +86,8 @@ func allocatable(t api.InstanceType, ephemeralStorage bool) corev1.ResourceList 
 	if ephemeralStorage {
 		list[corev1.ResourceEphemeralStorage] = gibibytes(t.DiskGB)
 	}
-	if vendor, _, ok := strings.Cut(t.GPUType, "-"); ok {
-		list[corev1.ResourceName(vendor+".com/gpu")] = count(t.GPUs)
+	for _, name := range deviceResources(t) {
+		list[name] = count(t.GPUs)
 	}
 	return list
 }

@@ -8,8 +8,12 @@ import (
 	"terraform-provider-crusoe/internal/kube"
 )
 
-// maxPodWait bounds the time that passes for pods to start after an apply.
-const maxPodWait = time.Hour
+// The wait for pods after a change must end, even if pods keep coming and going. It is given up once both an hour and
+// patientSteps have passed, so that a rollout of slow pods is seen through, and in any case after maxPodWait.
+const (
+	patientSteps = 1500
+	maxPodWait   = 7 * 24 * time.Hour
+)
 
 // kubernetes is what runs inside one cluster. The record exists only once there is a
 // workload or an autoscaler: until then a pool changes without loading its neighbours.
@@ -65,6 +69,7 @@ func (w *World) environment(k *kubernetes) kube.Environment {
 		Now:              w.Now(),
 		Records:          kubeRecords{w.records, k.ClusterID},
 		PodStart:         w.duration(podStartTime),
+		NoDefaultGrace:   w.noDefaultGrace,
 		PoolLabel:        api.LabelPoolName,
 		LeakGPUs:         func(n *kube.Node) bool { return w.TriggerFault(gpuLeak, k.poolOf(n).ID) },
 		BeforeNodeUpdate: func(n *kube.Node) { w.beforeNodeUpdate(k, n) },
@@ -137,11 +142,16 @@ func (w *World) Kubernetes(clusterID string, fn func(*kube.Cluster) error) error
 	return nil
 }
 
-// LetPodsStart passes the time that a cluster's pods need to start, and its rollouts to go as far as they can.
-// If a GPU pod has just ended it passes a second more, so that the next change does not end one at the same instant.
+// SkipDefaultGrace has the pods that this call deletes go at once, unless they set a grace period of their own.
+// It is for a caller whose clock stands still.
+func (w *World) SkipDefaultGrace() { w.noDefaultGrace = true }
+
+// LetPodsStart passes the time that a cluster's pods need to start and to stop, and its rollouts to go as far as
+// they can. If a GPU pod has just ended it passes a second more, so that the next change ends none at the same instant.
 func (w *World) LetPodsStart(clusterID string) {
 	w.runDue()
-	for limit := w.Now().Add(maxPodWait); w.Now().Before(limit); w.advanceToNextTimer(limit) {
+	soon, limit := w.Now().Add(time.Hour), w.Now().Add(maxPodWait)
+	for steps := 0; w.Now().Before(soon) || steps < patientSteps && w.Now().Before(limit); steps++ {
 		k := w.kubernetes(clusterID)
 		if k == nil {
 			return
@@ -152,5 +162,6 @@ func (w *World) LetPodsStart(clusterID string) {
 			}
 			return
 		}
+		w.advanceToNextTimer(limit)
 	}
 }

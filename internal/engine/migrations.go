@@ -20,7 +20,7 @@ type Migration struct {
 func Migrations() []Migration {
 	return []Migration{
 		{
-			Steps: []func(Records) ([]Record, error){dropSerials, splitKubernetes},
+			Steps: []func(Records) ([]Record, error){dropSerials, splitKubernetes, addProviderIDs},
 			Event: typeEvent,
 		},
 	}
@@ -39,6 +39,18 @@ func dropSerials(records Records) (changed []Record, err error) {
 	for _, id := range ids {
 		retired.Floor = max(retired.Floor, *must[int](w, kindSerial, id))
 		w.remove(kindSerial, id)
+	}
+	return w.changedRecords()
+}
+
+// addProviderIDs ties each Node to its VM.
+func addProviderIDs(records Records) (changed []Record, err error) {
+	defer catchLoadError(&err)
+	w := open(records)
+	for _, p := range all[pool](w, kindPool) {
+		for _, v := range p.VMs {
+			v.Node.ProviderID = api.ProviderID(v.ID)
+		}
 	}
 	return w.changedRecords()
 }

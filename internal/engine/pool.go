@@ -26,6 +26,8 @@ type pool struct {
 	PublicIPType   string    `json:"public_ip_type"`
 	Created        time.Time `json:"created"`
 	Updated        time.Time `json:"updated"`
+	// LongNodeNames is set for an imported pool whose Nodes are named VM.LOCATION.compute.internal.
+	LongNodeNames bool `json:"long_node_names,omitempty"`
 
 	// Count is set through setCount, which keeps the cluster's copy in step.
 	Count       int              `json:"count"`

@@ -15,6 +15,7 @@ func (w *World) stepPool(p *pool) {
 	p.Orphans = slices.DeleteFunc(p.Orphans, func(o orphan) bool { return w.reached(o.Until) })
 	if !p.Deleting {
 		w.joinVMs(p)
+		w.offerGPUs(p)
 		w.remediate(p)
 		w.scaleDown(p)
 		w.finishDrains(p)
@@ -40,6 +41,7 @@ func (w *World) joinVMs(p *pool) {
 	joined := p.where(func(v *vm) bool { return v.joining() && w.reached(v.JoinAt) })
 	for _, v := range joined {
 		w.join(v)
+		w.awaitGPUs(p, v)
 	}
 	if len(joined) > 0 {
 		w.logVMs(p, api.EventNodesReady, len(joined), summarizeVMs(joined)+" joined the cluster")
@@ -165,6 +167,7 @@ func (w *World) nextPoolDeadline(p *pool) api.Due {
 		d.add(p.Shortfall.RetryAt, "tries again to create VMs", endless)
 	}
 	for _, v := range p.VMs {
+		d.add(v.GPUsAt, "a node begins to offer its GPUs", false)
 		switch {
 		case v.Drain != nil:
 			d.add(v.Drain.Deadline, "a drain reaches its limit", false)

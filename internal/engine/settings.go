@@ -50,9 +50,15 @@ var (
 		"Time from a hardware fault until a repair starts or is proposed.",
 		parseInterval,
 	}
-	podStartTime = setting{"pod_start_time", "5s", "Time from a pod's scheduling until it is Ready.", parseInterval}
+	podStartTime = setting{
+		"pod_start_time",
+		"5s",
+		"Time from a pod's scheduling until it is Ready, unless its probes or annotations say otherwise.",
+		parseInterval,
+	}
+	gpuStartTime = setting{"gpu_start_time", "0s", "Time for which a new Ready node offers no GPU yet.", parseDelay}
 
-	settings = []setting{generation, joinTime, retryInterval, remediationDelay, podStartTime}
+	settings = []setting{generation, joinTime, retryInterval, remediationDelay, podStartTime, gpuStartTime}
 )
 
 func parseGeneration(text string) (string, error) {
@@ -65,6 +71,12 @@ func parseInterval(text string) (string, error) {
 	if err == nil && d == 0 {
 		err = fmt.Errorf("duration %s must be at least 1s", text)
 	}
+	return api.FormatDuration(d), err
+}
+
+// parseDelay is parseInterval for a time that may be zero.
+func parseDelay(text string) (string, error) {
+	d, err := api.ParseDuration(text)
 	return api.FormatDuration(d), err
 }
 

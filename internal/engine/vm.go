@@ -34,6 +34,8 @@ type vm struct {
 	JoinBy time.Time `json:"join_by,omitzero"`
 	// JoinAt is zero for a VM that will not join.
 	JoinAt time.Time `json:"join_at,omitzero"`
+	// GPUsAt is when a node that has joined begins to offer its GPUs. It is zero once it does.
+	GPUsAt time.Time `json:"gpus_at,omitzero"`
 
 	// Node is the kubelet's view, and exists as long as the VM. Kubernetes sees it only while Registered.
 	Node       *kube.Node `json:"node"`
@@ -49,7 +51,19 @@ type vm struct {
 	Evicting time.Time `json:"evicting,omitzero"`
 }
 
+// name is that of the VM's Node, which may end in a domain.
 func (v *vm) name() string { return v.Node.Name }
+
+// shortName is the VM's own.
+func (v *vm) shortName() string { return api.VMName(v.Node.Name) }
+
+// nodeName returns the name of the Node of one of the pool's VMs.
+func (p *pool) nodeName(vmName string) string {
+	if p.LongNodeNames {
+		return api.LongNodeName(vmName, p.Location)
+	}
+	return vmName
+}
 
 // running VMs use capacity and quota.
 func (v *vm) running() bool { return !v.Stopped }
@@ -98,12 +112,18 @@ func summarizeVMs(vms []*vm) string {
 	return strings.Join(vmNames(vms), ", ")
 }
 
-// kubeletLabels are those that a node has whatever its pool asks for.
+// kubeletLabels are those that a node has whatever its pool asks for: the kubelet's, and the GPU operator's.
 func (p *pool) kubeletLabels(name string) map[string]string {
-	return map[string]string{
-		corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64",
-		corev1.LabelInstanceTypeStable: p.Type, corev1.LabelTopologyRegion: p.Location, corev1.LabelTopologyZone: p.Location,
+	labels := map[string]string{
+		corev1.LabelHostname:           name,
+		corev1.LabelOSStable:           "linux",
+		corev1.LabelArchStable:         "amd64",
+		corev1.LabelInstanceTypeStable: p.Type,
+		corev1.LabelTopologyRegion:     p.Location,
+		corev1.LabelTopologyZone:       p.Location,
 	}
+	maps.Copy(labels, gpuLabels(p.instanceType()))
+	return labels
 }
 
 // newNode builds a node from the pool's present template, with the given labels on top of the kubelet's.
@@ -141,8 +161,9 @@ func (w *World) createVMs(p *pool, n int) {
 			Number:        p.LastVM,
 			Created:       w.Now(),
 			Configuration: configuration,
-			Node:          w.newNode(p, nodeNamePrefix(p.ID)+strconv.Itoa(p.LastVM), labels),
+			Node:          w.newNode(p, p.nodeName(nodeNamePrefix(p.ID)+strconv.Itoa(p.LastVM)), labels),
 		}
+		v.Node.ProviderID = api.ProviderID(v.ID)
 		w.boot(p, v, boot)
 		p.VMs = append(p.VMs, v)
 	}

@@ -14,7 +14,7 @@ var shutdownTaint = corev1.Taint{Key: "node.cloudprovider.kubernetes.io/shutdown
 
 func (p *pool) vmToAPI(v *vm) api.VM {
 	return api.VM{
-		Ref:               api.Ref{ID: v.ID, Name: v.name()},
+		Ref:               api.Ref{ID: v.ID, Name: v.shortName()},
 		ProjectID:         p.ProjectID,
 		NodePoolID:        p.ID,
 		Type:              p.Type,
@@ -30,13 +30,16 @@ func (p *pool) vmToAPI(v *vm) api.VM {
 	}
 }
 
-// findVM finds a VM by name or ID.
+// findVM finds a VM by its ID, or by either form of its name.
 func (w *World) findVM(target string) (*pool, *vm) {
 	target = strings.ToLower(target)
 	for _, ref := range w.poolRefs("") {
 		if strings.Contains(target, ref.ID[:tagLength]) {
 			p := must[pool](w, kindPool, ref.ID)
-			if found := p.where(func(v *vm) bool { return v.ID == target || v.name() == target }); len(found) > 0 {
+			meant := func(v *vm) bool {
+				return v.ID == target || v.name() == target || api.NamesVM(target, v.shortName(), p.Location)
+			}
+			if found := p.where(meant); len(found) > 0 {
 				return p, found[0]
 			}
 		}

@@ -26,6 +26,8 @@ type World struct {
 	events         []api.Event
 	// cloudSteps counts the steps of pools and clusters during this call.
 	cloudSteps int
+	// noDefaultGrace is set by SkipDefaultGrace.
+	noDefaultGrace bool
 	// onCheckpoint may be nil.
 	onCheckpoint func() error
 }

@@ -250,7 +250,13 @@ func (c *Cluster) put(obj Object) {
 	}
 }
 
-func specField(obj Object) any { return reflect.ValueOf(obj).Elem().FieldByName("Spec").Interface() }
+// specField returns nil for a kind that has no spec.
+func specField(obj Object) any {
+	if spec := reflect.ValueOf(obj).Elem().FieldByName("Spec"); spec.IsValid() {
+		return spec.Interface()
+	}
+	return nil
+}
 
 func (c *Cluster) ensureNamespace(name string) {
 	if !c.Has(Ref{Kind: KindNamespace, Name: name}) {

@@ -31,7 +31,7 @@ func (r *rig) updated(name string) []string {
 
 func TestRecreateWaitsForOldPodsToGo(t *testing.T) {
 	r := newRig(t, testNode("a"))
-	r.env.PodStop = 30 * time.Second
+	r.env.PodStop = new(30 * time.Second)
 	r.apply(app{name: "web", replicas: 2, spec: "strategy: {type: Recreate}"}.yaml())
 	r.restart("web")
 	r.advance(29 * time.Second)
@@ -100,7 +100,7 @@ func TestScaleDownTakesPendingPodsAndThenCrowdedNodes(t *testing.T) {
 
 func TestStatefulSetOrder(t *testing.T) {
 	r := newRig(t, testNode("a"))
-	r.env.PodStop = 10 * time.Second
+	r.env.PodStop = new(10 * time.Second)
 	r.submit(
 		app{kind: KindStatefulSet, name: "db", replicas: 3}.yaml(),
 		app{

@@ -54,6 +54,37 @@ func (c *Cluster) emptyNamespace(name string) {
 	c.store.DeleteEvents(name)
 }
 
+// WithGracePeriod runs remove, which deletes or evicts the pod, and gives the pod so many seconds to stop in place of
+// its own grace period. With zero, the pod is gone at once.
+func (c *Cluster) WithGracePeriod(ref Ref, seconds int64, remove func(*Cluster, Ref) error) error {
+	p := c.store.Pod(ref)
+	if p == nil {
+		return notFound(ref)
+	}
+	justDeleted := !p.Terminating()
+	if err := remove(c, ref); err != nil || p.Removed() {
+		return err
+	}
+	if seconds == 0 {
+		return c.ForceDeletePod(ref)
+	}
+	c.store.SetGracePeriod(p, state.GraceOf(seconds), justDeleted)
+	return nil
+}
+
+// Stopping reports whether a pod is Terminating, and its containers have time left to stop.
+func (c *Cluster) Stopping(ref Ref) bool {
+	p := c.store.Pod(ref)
+	return p != nil && p.Stops > c.store.Now
+}
+
+// StopEarly has the containers of a Terminating pod exit now, before the end of their grace period.
+func (c *Cluster) StopEarly(ref Ref) {
+	if p := c.store.Pod(ref); p != nil {
+		c.store.SetGracePeriod(p, 0, false)
+	}
+}
+
 // ForceDeletePod removes a pod without waiting for its kubelet, as a grace period of zero does.
 func (c *Cluster) ForceDeletePod(ref Ref) error {
 	p := c.store.Pod(ref)

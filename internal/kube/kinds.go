@@ -19,17 +19,20 @@ import (
 
 // The names of the kinds that callers refer to.
 const (
-	KindBudget      = object.KindBudget
-	KindDaemonSet   = object.KindDaemonSet
-	KindDeployment  = object.KindDeployment
-	KindEvent       = object.KindEvent
-	KindJob         = object.KindJob
-	KindNamespace   = object.KindNamespace
-	KindNode        = object.KindNode
-	KindPod         = object.KindPod
-	KindReplicaSet  = object.KindReplicaSet
-	KindSecret      = "Secret"
-	KindStatefulSet = object.KindStatefulSet
+	KindBudget        = object.KindBudget
+	KindCronJob       = object.KindCronJob
+	KindDaemonSet     = object.KindDaemonSet
+	KindDeployment    = object.KindDeployment
+	KindEvent         = object.KindEvent
+	KindJob           = object.KindJob
+	KindNamespace     = object.KindNamespace
+	KindNode          = object.KindNode
+	KindPod           = object.KindPod
+	KindPriorityClass = object.KindPriorityClass
+	KindReplicaSet    = object.KindReplicaSet
+	KindRuntimeClass  = object.KindRuntimeClass
+	KindSecret        = "Secret"
+	KindStatefulSet   = object.KindStatefulSet
 )
 
 // Kinds lists the kinds that are modelled, by API group and name. The others are InertKinds and CustomKinds.
@@ -37,6 +40,9 @@ var Kinds = withWorkloadKinds(
 	eventKind,
 	namespaceKind,
 	nodeKind,
+	priorityClassKind,
+	runtimeClassKind,
+	controller.CronJobKind,
 	controller.ReplicaSetKind,
 	controller.BudgetKind,
 )

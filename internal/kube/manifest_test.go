@@ -215,7 +215,7 @@ func TestApplyReplacesWhatUpdateRefuses(t *testing.T) {
 
 func TestDeleteCascades(t *testing.T) {
 	r := newRig(t, testNode("a"))
-	r.env.PodStop = 30 * time.Second
+	r.env.PodStop = new(30 * time.Second)
 	r.apply(strings.Replace(plainManifest, "name: web", "name: web\n  namespace: team", 1))
 	team := Ref{Kind: KindNamespace, Name: "team"}
 	r.do(r.Delete(team))

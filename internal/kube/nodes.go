@@ -108,7 +108,7 @@ func nodeObject(node *state.Node) *corev1.Node {
 		ready.Message = "Kubelet stopped posting node status."
 	}
 	allocatable := corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(node.Capacity.Pods, resource.DecimalSI)}
-	maps.Copy(allocatable, n.Allocatable)
+	maps.Copy(allocatable, n.Offered())
 	addresses := []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: n.Name}}
 	if n.InternalIP != "" {
 		addresses = slices.Insert(addresses, 0, corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: n.InternalIP})
@@ -121,7 +121,7 @@ func nodeObject(node *state.Node) *corev1.Node {
 			Labels:            n.Labels,
 			Annotations:       n.Annotations,
 		},
-		Spec: corev1.NodeSpec{Unschedulable: n.Unschedulable, Taints: slices.Clone(n.Taints)},
+		Spec: corev1.NodeSpec{ProviderID: n.ProviderID, Unschedulable: n.Unschedulable, Taints: slices.Clone(n.Taints)},
 		Status: corev1.NodeStatus{
 			Capacity:    allocatable,
 			Allocatable: allocatable,

@@ -194,7 +194,7 @@ func TestAnyRunIsSoundRepeatableAndEnds(t *testing.T) {
 		var rigs [3]*rig
 		for i := range rigs {
 			rigs[i] = newRig(t, testNode("n0", "nvidia.com/gpu=4", "zone=z0"), testNode("n1", "nvidia.com/gpu=4", "zone=z1"))
-			rigs[i].env.PodStart, rigs[i].env.PodStop, rigs[i].env.LeakGPUs = start, stop, func(*Node) bool { return leaks }
+			rigs[i].env.PodStart, rigs[i].env.PodStop, rigs[i].env.LeakGPUs = start, &stop, func(*Node) bool { return leaks }
 			rigs[i].resident, rigs[i].exhaustive = i != 1, i == 2
 			rigs[i].sync()
 		}

@@ -138,7 +138,7 @@ var clauses = map[string]func(r *replay, words []string){
 	`kubectl scale deployment (\S+) --replicas=(\d+)`: func(r *replay, w []string) { r.scale(w[1], int32(atoi(w[2]))) },
 	`kubectl rollout restart deployment (\S+)`:        func(r *replay, w []string) { r.restart(w[1]) },
 	`kubectl rollout restart every Deployment`: func(r *replay, _ []string) {
-		r.env.PodStop = held
+		r.env.PodStop = new(held)
 		if strings.Contains(r.step.Do, "held not Ready") {
 			r.env.PodStart = held
 		}

@@ -62,6 +62,7 @@ func newRig(t reporter, nodes ...*Node) *rig {
 		Now:      epoch,
 		Records:  r.records,
 		PodStart: 5 * time.Second,
+		PodStop:  new(time.Duration(0)),
 		Log:      func(e LogEntry) { r.timeline = append(r.timeline, e.Kind+" "+e.Subject+": "+e.Message) },
 		NodeDeleted: func(deleted *Node) {
 			r.nodes = slices.DeleteFunc(slices.Clone(r.nodes), func(n *Node) bool { return n == deleted })

@@ -60,6 +60,11 @@ func (h handler) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if r.Method == http.MethodGet {
+		if err := q.reportWaiting(); err != nil {
+			return err
+		}
+	}
 	switch route := strings.TrimSpace(r.Method + " " + q.subresource); {
 	case q.metrics && route == "GET":
 		return q.serveMetrics()

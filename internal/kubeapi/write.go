@@ -87,12 +87,7 @@ func (q *request) delete() error {
 	if ptr.Deref(options.PropagationPolicy, "") == metav1.DeletePropagationOrphan {
 		return notSimulated(http.StatusBadRequest, "deleting an object and leaving its pods")
 	}
-	return q.remove(http.StatusOK, options, func(c *kube.Cluster) error {
-		if q.ref.Kind == kube.KindPod && ptr.Deref(options.GracePeriodSeconds, 1) == 0 {
-			return c.ForceDeletePod(q.ref)
-		}
-		return c.Delete(q.ref)
-	})
+	return q.remove(http.StatusOK, options, (*kube.Cluster).Delete)
 }
 
 func (q *request) evict() error {
@@ -108,11 +103,11 @@ func (q *request) evict() error {
 		return badRequest(fmt.Errorf("the eviction is of %q, and the URL is that of %q", eviction.Name, q.ref.Name))
 	}
 	options := ptr.Deref(eviction.DeleteOptions, metav1.DeleteOptions{})
-	return q.remove(http.StatusCreated, &options, func(c *kube.Cluster) error { return c.Evict(q.ref) })
+	return q.remove(http.StatusCreated, &options, (*kube.Cluster).Evict)
 }
 
 // remove runs a deletion or an eviction under its options.
-func (q *request) remove(code int, options *metav1.DeleteOptions, run func(*kube.Cluster) error) error {
+func (q *request) remove(code int, options *metav1.DeleteOptions, run func(*kube.Cluster, kube.Ref) error) error {
 	q.dryRun = q.dryRun || len(options.DryRun) > 0
 	return q.change(code, func(c *kube.Cluster) (any, error) {
 		obj, err := q.fetch(c)
@@ -134,6 +129,9 @@ func (q *request) remove(code int, options *metav1.DeleteOptions, run func(*kube
 			Kind:  q.kind.Resource().Resource,
 			UID:   uid,
 		}
-		return status, run(c)
+		if grace := options.GracePeriodSeconds; grace != nil && q.ref.Kind == kube.KindPod {
+			return status, c.WithGracePeriod(q.ref, *grace, run)
+		}
+		return status, run(c, q.ref)
 	})
 }

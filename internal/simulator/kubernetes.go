@@ -105,6 +105,9 @@ func (b kubeBackend) View(ctx context.Context, fn func(*kube.Cluster) error) err
 
 func (b kubeBackend) Update(ctx context.Context, fn func(*kube.Cluster) error) error {
 	return b.sim.update(ctx, func(w *engine.World) error {
+		if b.clockStandsStill() {
+			w.SkipDefaultGrace()
+		}
 		err := w.Kubernetes(b.clusterID, fn)
 		switch {
 		case err != nil || !b.options.LetPodsStart:
@@ -115,6 +118,21 @@ func (b kubeBackend) Update(ctx context.Context, fn func(*kube.Cluster) error) e
 		}
 		return err
 	})
+}
+
+// clockStandsStill reports whether only an explicit command passes time.
+func (b kubeBackend) clockStandsStill() bool { return b.options.Speed == 0 && !b.options.LetPodsStart }
+
+// PodAwaited has a Terminating pod stop at once if its grace period would never end.
+func (b kubeBackend) PodAwaited(ctx context.Context, pod kube.Ref) error {
+	if !b.clockStandsStill() {
+		return nil
+	}
+	stopping := false
+	if err := b.View(ctx, func(c *kube.Cluster) error { stopping = c.Stopping(pod); return nil }); err != nil || !stopping {
+		return err
+	}
+	return b.Update(ctx, func(c *kube.Cluster) error { c.StopEarly(pod); return nil })
 }
 
 func (b kubeBackend) Changed() func(context.Context) bool {

@@ -29,7 +29,8 @@ func admit(s *state.Store, n *state.Node) {
 		reason, message := rejection(n, admitted, p.Info())
 		if reason == "" {
 			admitted.Add(p.Info().Requests, 1)
-			s.UpdatePod(p, func() { p.Starts = s.Now.Add(s.Env.PodStart) })
+			running, _ := s.StartTimes(p.Revision)
+			s.UpdatePod(p, func() { p.Starts = s.Now.Add(running) })
 			if !w.Kind.RunsToCompletion() {
 				w.Failures.Count = 0
 			}

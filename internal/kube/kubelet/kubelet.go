@@ -57,7 +57,10 @@ func run(s *state.Store, p *state.Pod) {
 		if !s.Reached(state.Deadline{At: p.Starts, Subject: p.Ref(), What: "starts", Starting: true}) {
 			return
 		}
-		s.UpdatePod(p, func() { p.Phase, p.Starts, p.ReadySince = corev1.PodRunning, s.Now, s.Now })
+		s.UpdatePod(p, func() { startContainers(s, p) })
+	}
+	if p.Probed != 0 && s.Reached(state.Deadline{At: p.Probed, Subject: p.Ref(), What: "becomes Ready", Starting: true}) {
+		s.UpdatePod(p, func() { p.Probed, p.ReadySince = 0, s.Now })
 	}
 	runFor := p.Info().RunFor
 	if runFor == 0 || p.Crashed != 0 {
@@ -70,12 +73,22 @@ func run(s *state.Store, p *state.Pod) {
 	}
 }
 
+// startContainers is called inside UpdatePod, for the first start and after a crash loop.
+func startContainers(s *state.Store, p *state.Pod) {
+	p.Phase, p.Starts = corev1.PodRunning, s.Now
+	if running, ready := s.StartTimes(p.Revision); ready > running {
+		p.Probed = s.Now.Add(ready - running)
+	} else {
+		p.ReadySince = s.Now
+	}
+}
+
 // Finish ends a pod for good. It stays listed, and holds nothing.
 func Finish(s *state.Store, p *state.Pod, phase corev1.PodPhase, reason, message string) {
 	ReleaseGPUs(s, p)
 	s.UpdatePod(p, func() {
 		p.Phase, p.Reason, p.Message = phase, reason, message
-		p.FinishedAt, p.ReadySince = s.Now, 0
+		p.FinishedAt, p.Probed, p.ReadySince = s.Now, 0, 0
 	})
 	switch w := p.Workload(); {
 	case p.Terminating():

@@ -70,7 +70,7 @@ func oomKill(s *state.Store, p *state.Pod, why string) {
 		Finish(s, p, corev1.PodFailed, reasonOOMKilled, message)
 		return
 	}
-	s.UpdatePod(p, func() { p.Crashed, p.ReadySince = s.Now, 0 })
+	s.UpdatePod(p, func() { p.Crashed, p.Probed, p.ReadySince = s.Now, 0, 0 })
 }
 
 // resume ends a crash loop at its next restart.
@@ -81,7 +81,8 @@ func resume(s *state.Store, p *state.Pod) {
 	if s.Reached(state.Deadline{At: p.Resumes, Subject: p.Ref(), What: "restarts"}) {
 		s.UpdatePod(p, func() {
 			p.Restarts = Restarts(p, s.Now)
-			p.Crashed, p.Resumes, p.Starts, p.ReadySince = 0, 0, s.Now, s.Now
+			p.Crashed, p.Resumes = 0, 0
+			startContainers(s, p)
 		})
 	}
 }

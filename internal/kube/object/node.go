@@ -1,6 +1,7 @@
 package object
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -17,11 +18,14 @@ type Node struct {
 	UID         string              `json:"uid"`
 	Created     time.Time           `json:"created"`
 	Version     string              `json:"version"`
+	ProviderID  string              `json:"provider_id,omitempty"`
 	InternalIP  string              `json:"internal_ip,omitempty"`
 	Labels      map[string]string   `json:"labels"`
 	Annotations map[string]string   `json:"annotations,omitempty"`
 	Taints      []corev1.Taint      `json:"taints,omitempty"`
 	Allocatable corev1.ResourceList `json:"allocatable"`
+	// GPUsPending hides the GPUs in Allocatable until the node's driver and device plugin are up.
+	GPUsPending bool `json:"gpus_pending,omitempty"`
 
 	// Unschedulable is set through Cordon, which keeps the matching taint in step.
 	Unschedulable bool `json:"unschedulable,omitempty"`
@@ -33,10 +37,22 @@ type Node struct {
 // CordonTaint is on every node that is cordoned.
 var CordonTaint = corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}
 
-// Capacity is Allocatable, with the kubelet's default limit of pods if it gives none.
+// Offered is what pods can have of Allocatable now.
+func (n *Node) Offered() corev1.ResourceList {
+	if !n.GPUsPending {
+		return n.Allocatable
+	}
+	offered := maps.Clone(n.Allocatable)
+	for _, name := range GPUResources {
+		delete(offered, name)
+	}
+	return offered
+}
+
+// Capacity is Offered, with the kubelet's default limit of pods if it gives none.
 func (n *Node) Capacity() Resources {
 	const defaultMaxPods = 110
-	capacity := ResourcesOf(n.Allocatable)
+	capacity := ResourcesOf(n.Offered())
 	if _, given := n.Allocatable[corev1.ResourcePods]; !given {
 		capacity.Pods = defaultMaxPods
 	}

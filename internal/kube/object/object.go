@@ -15,16 +15,19 @@ import (
 
 // The names of the kinds that other code refers to.
 const (
-	KindBudget      = "PodDisruptionBudget"
-	KindDaemonSet   = "DaemonSet"
-	KindDeployment  = "Deployment"
-	KindEvent       = "Event"
-	KindJob         = "Job"
-	KindNamespace   = "Namespace"
-	KindNode        = "Node"
-	KindPod         = "Pod"
-	KindReplicaSet  = "ReplicaSet"
-	KindStatefulSet = "StatefulSet"
+	KindBudget        = "PodDisruptionBudget"
+	KindCronJob       = "CronJob"
+	KindDaemonSet     = "DaemonSet"
+	KindDeployment    = "Deployment"
+	KindEvent         = "Event"
+	KindJob           = "Job"
+	KindNamespace     = "Namespace"
+	KindNode          = "Node"
+	KindPod           = "Pod"
+	KindPriorityClass = "PriorityClass"
+	KindReplicaSet    = "ReplicaSet"
+	KindRuntimeClass  = "RuntimeClass"
+	KindStatefulSet   = "StatefulSet"
 )
 
 // Object is a pointer to one of the k8s.io/api types, or to a Custom.

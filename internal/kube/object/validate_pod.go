@@ -22,10 +22,12 @@ const (
 	AnnotationCPUUsage = "crusoe-sim/cpu-usage"
 	// AnnotationRunFor is how long a pod that can complete runs before it succeeds.
 	AnnotationRunFor = "crusoe-sim/run-for"
+	// AnnotationStartTime is how long a pod takes from its scheduling until it is Ready.
+	AnnotationStartTime = "crusoe-sim/start-time"
 )
 
 // SimAnnotations lists them all.
-var SimAnnotations = []string{AnnotationCPUUsage, AnnotationMemoryUsage, AnnotationRunFor}
+var SimAnnotations = []string{AnnotationCPUUsage, AnnotationMemoryUsage, AnnotationRunFor, AnnotationStartTime}
 
 func (p *Problems) Template(path *field.Path, t *corev1.PodTemplateSpec, policies ...corev1.RestartPolicy) {
 	p.Add(metavalidation.ValidateLabels(t.Labels, path.Child("metadata", "labels"))...)
@@ -42,6 +44,9 @@ func (p *Problems) PodAnnotations(path *field.Path, annotations map[string]strin
 			d, err := time.ParseDuration(value)
 			bad := err != nil || d <= 0 || d > 100*year
 			p.InvalidIf(bad, path.Key(key), value, "must be a positive duration, such as 10m")
+		case key == AnnotationStartTime:
+			d, err := time.ParseDuration(value)
+			p.InvalidIf(err != nil || d < 0 || d > 100*year, path.Key(key), value, "must be a duration, such as 90s or 8m")
 		case key == AnnotationCPUUsage || key == AnnotationMemoryUsage:
 			q, err := ParseQuantity(value)
 			bad := err != nil || q.Sign() < 0 || q.AsApproximateFloat64() > maxAmount
@@ -67,7 +72,7 @@ func (p *Problems) PodSpec(path *field.Path, spec *corev1.PodSpec, policies ...c
 	if spec.Resources != nil {
 		p.resources(path.Child("resources"), spec.Resources)
 	}
-	p.quantities(path.Child("overhead"), spec.Overhead)
+	p.Quantities(path.Child("overhead"), spec.Overhead)
 	p.Add(metavalidation.ValidateLabels(spec.NodeSelector, path.Child("nodeSelector"))...)
 	for i, t := range spec.Tolerations {
 		p.toleration(path.Child("tolerations").Index(i), t)
@@ -101,7 +106,8 @@ func hugePages(name corev1.ResourceName) bool {
 	return strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
 }
 
-func (p *Problems) quantities(path *field.Path, list corev1.ResourceList) {
+// Quantities checks the names and amounts of a list of resources.
+func (p *Problems) Quantities(path *field.Path, list corev1.ResourceList) {
 	for name, q := range list {
 		path := path.Key(string(name))
 		standard := name == corev1.ResourceCPU || name == corev1.ResourceMemory ||
@@ -115,8 +121,8 @@ func (p *Problems) quantities(path *field.Path, list corev1.ResourceList) {
 }
 
 func (p *Problems) resources(path *field.Path, r *corev1.ResourceRequirements) {
-	p.quantities(path.Child("limits"), r.Limits)
-	p.quantities(path.Child("requests"), r.Requests)
+	p.Quantities(path.Child("limits"), r.Limits)
+	p.Quantities(path.Child("requests"), r.Requests)
 	for name, request := range r.Requests {
 		exact := extended(name) || hugePages(name)
 		switch limit, limited := r.Limits[name]; {

@@ -97,6 +97,7 @@ func (s *Snapshot) addNodeFor(r *state.Revision, template *object.Node, allowed 
 // addLike adds a Ready copy of the node, with a name of its own and the DaemonSet pods that it would get.
 func (s *Snapshot) addLike(like *object.Node) *nodeInfo {
 	obj := *like
+	obj.GPUsPending = false
 	obj.Name = "simulated/" + strconv.Itoa(len(s.nodes))
 	obj.Labels = labels.Merge(like.Labels, labels.Set{corev1.LabelHostname: obj.Name})
 	obj.Taints = slices.DeleteFunc(slices.Clone(like.Taints), func(t corev1.Taint) bool {

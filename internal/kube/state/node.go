@@ -202,7 +202,7 @@ func digestNode(n *object.Node) (whole, scheduling Digest) {
 	for key, value := range n.Annotations {
 		sum += object.HashStrings(3, key, value)
 	}
-	for name, q := range n.Allocatable {
+	for name, q := range n.Offered() {
 		sum += object.HashStrings(uint64(q.MilliValue()), string(name))
 	}
 	for _, t := range n.Taints {

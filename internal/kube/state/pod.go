@@ -28,6 +28,8 @@ type Pod struct {
 
 	// Starts is when the containers start or started. It is set when the kubelet admits the pod.
 	Starts object.Instant `json:"starts,omitempty"`
+	// Probed is when the probes of a running pod will pass. It is zero once they have, or if they never will.
+	Probed object.Instant `json:"probed,omitempty"`
 	// ReadySince is when the kubelet found the pod ready. Silent hides that while the node is NotReady.
 	ReadySince object.Instant `json:"ready,omitempty"`
 	Silent     bool           `json:"silent,omitempty"`

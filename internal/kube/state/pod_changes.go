@@ -107,7 +107,7 @@ func (s *Store) TerminatePod(p *Pod) {
 	case p.Node == "" || p.Finished():
 		s.RemovePod(p)
 	case !p.Terminating() && !p.removed:
-		s.UpdatePod(p, func() { p.Stops = s.Now.Add(s.Env.PodStop) })
+		s.UpdatePod(p, func() { p.Stops = s.Now.Add(s.stopTime(p)) })
 	}
 }
 

@@ -36,6 +36,8 @@ type PodInfo struct {
 	Terms       []AffinityTerm
 	// RunFor is zero for a pod that does not end by itself.
 	RunFor time.Duration
+	// StartTime is nil unless an annotation says how long the pod takes to be Ready.
+	StartTime *time.Duration
 
 	nodeAffinity nodeaffinity.RequiredNodeAffinity
 	signature    uint64
@@ -105,6 +107,9 @@ func (info *PodInfo) readAnnotations(annotations map[string]string) {
 	}
 	if q, err := object.ParseQuantity(annotations[object.AnnotationMemoryUsage]); err == nil {
 		info.Usage.Memory = q.Value()
+	}
+	if d, err := time.ParseDuration(annotations[object.AnnotationStartTime]); err == nil {
+		info.StartTime = &d
 	}
 	if info.Spec.RestartPolicy != corev1.RestartPolicyAlways {
 		info.RunFor, _ = time.ParseDuration(annotations[object.AnnotationRunFor])

@@ -20,10 +20,12 @@ type Environment struct {
 	Now time.Time
 	// Records is where the cluster was saved. It may be nil for one that never was.
 	Records Records
-	// PodStart is how long a bound pod takes to be Running and Ready.
+	// PodStart is how long a bound pod takes to be Running, and Ready unless something of its own says otherwise.
 	PodStart time.Duration
-	// PodStop is how long a deleted pod takes to go from a Ready node.
-	PodStop time.Duration
+	// PodStop, if set, is how long every deleted pod takes to go from a Ready node, whatever its grace period.
+	PodStop *time.Duration
+	// NoDefaultGrace has a deleted pod go at once, unless it sets a grace period of its own.
+	NoDefaultGrace bool
 	// PoolLabel is the key of the label that names a node's pool.
 	PoolLabel string
 

@@ -81,6 +81,8 @@ type Rollout struct {
 	// SizedFor is the replica count for which a Deployment's revisions were sized, at Resized.
 	SizedFor int            `json:"sized_for,omitempty"`
 	Resized  object.Instant `json:"resized,omitempty"`
+	// StartSeconds, if set, is how long the pods took to be Ready in the cluster that the workload was imported from.
+	StartSeconds int `json:"start_seconds,omitempty"`
 }
 
 // Newest returns the revision of the present template.

@@ -28,6 +28,7 @@ type settingsModel struct {
 	RetryInterval    types.String `tfsdk:"retry_interval"`
 	RemediationDelay types.String `tfsdk:"remediation_delay"`
 	PodStartTime     types.String `tfsdk:"pod_start_time"`
+	GPUStartTime     types.String `tfsdk:"gpu_start_time"`
 }
 
 func (m *settingsModel) durations() map[string]*types.String {
@@ -36,6 +37,7 @@ func (m *settingsModel) durations() map[string]*types.String {
 		"retry_interval":    &m.RetryInterval,
 		"remediation_delay": &m.RemediationDelay,
 		"pod_start_time":    &m.PodStartTime,
+		"gpu_start_time":    &m.GPUStartTime,
 	}
 }
 

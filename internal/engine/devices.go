@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// The labels that NVIDIA's GPU operator gives a node.
+const (
+	labelGPUPresent = "nvidia.com/gpu.present"
+	labelGPUProduct = "nvidia.com/gpu.product"
+)
+
+// gpuProducts has, by instance type's GPU, the name that NVIDIA's driver reports for the card.
+var gpuProducts = map[string]string{
+	"nvidia-a40":                "NVIDIA-A40",
+	"nvidia-a100":               "NVIDIA-A100-PCIE-40GB",
+	"nvidia-a100-80gb":          "NVIDIA-A100-80GB-PCIe",
+	"nvidia-a100-80gb-sxm-ib":   "NVIDIA-A100-SXM4-80GB",
+	"nvidia-l40s-48gb":          "NVIDIA-L40S",
+	"nvidia-h100-80gb-sxm-ib":   "NVIDIA-H100-80GB-HBM3",
+	"nvidia-h200-141gb-sxm-ib":  "NVIDIA-H200",
+	"nvidia-b200-180gb-sxm-ib":  "NVIDIA-B200",
+	"nvidia-b300-288gb-sxm-ib":  "NVIDIA-B300-SXM6-AC",
+	"nvidia-gb200-186gb-nvl-ib": "NVIDIA-GB200",
+}
+
+// fabricResources has, by GPU vendor, the name under which a node offers its InfiniBand or RoCE adapters.
+var fabricResources = map[string]corev1.ResourceName{"nvidia": "nvidia.com/hostdev", "amd": "amd.com/vnic"}
+
+// gpuLabels is nil for a type with no NVIDIA GPU.
+func gpuLabels(t api.InstanceType) map[string]string {
+	if product := gpuProducts[t.GPUType]; product != "" {
+		return map[string]string{labelGPUPresent: "true", labelGPUProduct: product}
+	}
+	return nil
+}
+
+// deviceResources names what a node of this type offers one of for each GPU.
+func deviceResources(t api.InstanceType) []corev1.ResourceName {
+	vendor, _, hasGPUs := strings.Cut(t.GPUType, "-")
+	if !hasGPUs {
+		return nil
+	}
+	names := []corev1.ResourceName{corev1.ResourceName(vendor + ".com/gpu")}
+	if api.HasFabric(t.Name) {
+		names = append(names, fabricResources[vendor])
+	}
+	return names
+}
+
+// awaitGPUs holds back the GPUs of a node that has just joined, until its driver and device plugin would be up.
+func (w *World) awaitGPUs(p *pool, v *vm) {
+	if wait := w.duration(gpuStartTime); wait > 0 && p.instanceType().GPUs > 0 {
+		v.GPUsAt, v.Node.GPUsPending = w.Now().Add(wait), true
+	}
+}
+
+// offerGPUs ends that wait where its time has come.
+func (w *World) offerGPUs(p *pool) {
+	due := p.where(func(v *vm) bool { return w.reached(v.GPUsAt) })
+	for _, v := range due {
+		v.GPUsAt, v.Node.GPUsPending = time.Time{}, false
+	}
+	if len(due) > 0 {
+		w.logVMs(p, api.EventGPUsOffered, len(due), "the GPUs of "+summarizeVMs(due)+" can be scheduled")
+	}
+}
