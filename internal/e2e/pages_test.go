@@ -22,6 +22,11 @@ func TestThePagesPrintWhatTheyShow(t *testing.T) {
 	t.Parallel()
 	for _, page := range []string{
 		"index",
+		"guides/incident-gpu-leak",
+		"guides/incident-node-drift",
+		"guides/incident-node-imbalance",
+		"guides/incident-scale-from-zero",
+		"guides/testing",
 	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
