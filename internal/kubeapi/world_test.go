@@ -104,10 +104,11 @@ func (w *world) transact(fn func(*snapshot, *kube.Cluster) error) error {
 		return err
 	}
 	c := kube.Open(s.Header, kube.Environment{
-		Now:      w.now,
-		Records:  s,
-		PodStart: 5 * time.Second,
-		LeakGPUs: func(*kube.Node) bool { return w.leaky },
+		Now:            w.now,
+		Records:        s,
+		PodStart:       5 * time.Second,
+		NoDefaultGrace: true,
+		LeakGPUs:       func(*kube.Node) bool { return w.leaky },
 		NodeDeleted: func(deleted *kube.Node) {
 			s.Nodes = slices.DeleteFunc(s.Nodes, func(n *kube.Node) bool { return n == deleted })
 		},
