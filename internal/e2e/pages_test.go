@@ -26,6 +26,7 @@ func TestThePagesPrintWhatTheyShow(t *testing.T) {
 		"guides/incident-node-drift",
 		"guides/incident-node-imbalance",
 		"guides/incident-scale-from-zero",
+		"guides/lifecycle",
 		"guides/testing",
 	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {

@@ -26,7 +26,7 @@ var (
 	)
 	operationHang = defineFault("operation_hang",
 		"An operation on a pool or cluster does not end until the fault is removed or, "+
-			"if the fault is counted, for 90 minutes.")
+			"if it is limited to a number of times, for 90 minutes.")
 	APIError      = defineFault("api_error", "A request gets 503 and is not applied.")
 	RateLimit     = defineFault("rate_limit", "A request gets 429 and is not applied.")
 	LostResponse  = defineFault("lost_response", "A write is applied, and its answer is lost.")
@@ -38,7 +38,7 @@ var (
 	)
 	templateWithoutLabels = defineFault(
 		"template_without_labels",
-		"The autoscaler's picture of a pool with no nodes lacks the pool's labels. Cannot be counted.",
+		"The autoscaler's template node for an empty pool lacks the pool's labels. It lasts until it is removed.",
 	)
 )
 

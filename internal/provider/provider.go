@@ -72,12 +72,13 @@ func (p *Provider) Schema(_ context.Context, _ provider.SchemaRequest, resp *pro
 	resp.Schema = schema.Schema{
 		MarkdownDescription: "Manages node pools of Crusoe Managed Kubernetes, by default in a bundled simulator.",
 		Attributes: map[string]schema.Attribute{
-			"simulator_dir": argument("Directory of the simulated world. Setting it selects the simulator, "+
-				"even when an endpoint is set. Another directory is another world. Default: `"+client.DefaultSimulatorDir+"`.", client.EnvSimulatorDir),
+			"simulator_dir": argument("Directory in which the simulator stores its cloud. Setting it selects the "+
+				"simulator, even when an endpoint is set. Each directory is a separate simulated cloud. "+
+				"Default: `"+client.DefaultSimulatorDir+"`.", client.EnvSimulatorDir),
 			"api_endpoint": argument("URL of an HTTP API to use instead of the bundled simulator, with signed "+
 				"requests. Plain `http://` is refused except on loopback.", client.EnvEndpoint),
 			"profile": argument("Profile of `~/.crusoe/config` that holds the keys and the default project.", client.EnvProfile),
-			"project": argument("Name or ID of the project for new resources that name none. "+
+			"project": argument("Name or ID of the project for new resources that set no `project_id`. "+
 				"Changing it does not move or replace existing ones.", client.EnvProject),
 		},
 	}

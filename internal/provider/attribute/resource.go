@@ -91,8 +91,8 @@ func Timeouts(ctx context.Context) schema.Block {
 	block := timeouts.Block(ctx, timeouts.Opts{Create: true, Update: true, Delete: true}).(schema.SingleNestedBlock)
 	for verb := range block.Attributes {
 		block.Attributes[verb] = schema.StringAttribute{
-			MarkdownDescription: "How long to wait for the " + verb + ", such as `90m`; in the simulator, simulated time. " +
-				"Default: `60m`. Changing it affects only state.",
+			MarkdownDescription: "How long to wait for the " + verb + ", such as `90m`. " +
+				"The simulator counts simulated time. Default: `60m`. Changing it affects only state.",
 			Optional:   true,
 			Validators: validate.With("timeout", CheckTimeout),
 		}

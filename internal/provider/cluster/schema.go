@@ -25,9 +25,9 @@ import (
 
 // Descriptions that the resource and the data source share.
 const (
-	aboutClusterCIDR = "Range of the pods' addresses."
+	aboutClusterCIDR = "CIDR range for the addresses of pods."
 	aboutNodeMask    = "Prefix length of each node's share of `cluster_cidr`."
-	aboutServiceCIDR = "Range of the services' addresses."
+	aboutServiceCIDR = "CIDR range for the addresses of Services."
 	aboutPrivate     = "Whether the control plane has no public address."
 	aboutDNSName     = "Host name of the control plane."
 	aboutPoolIDs     = "IDs of the cluster's node pools, as of the last refresh."
@@ -36,7 +36,8 @@ const (
 
 func resourceSchema(ctx context.Context) schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "A CMK control plane. Its nodes come from `crusoe_kubernetes_node_pool`.",
+		MarkdownDescription: "Manages the control plane of a Crusoe Managed Kubernetes (CMK) cluster. " +
+			"Its nodes come from `crusoe_kubernetes_node_pool`.",
 		Attributes: map[string]schema.Attribute{
 			"id":         attribute.ID("ID of the cluster."),
 			"project_id": attribute.ProjectID(),
@@ -47,8 +48,9 @@ func resourceSchema(ctx context.Context) schema.Schema {
 				PlanModifiers:       []planmodifier.String{stringplanmodifier.RequiresReplace()},
 			},
 			"version": schema.StringAttribute{
-				MarkdownDescription: "Kubernetes version: `1.35`, `1.35.5` or `1.35.5-cmk.22`. Changing it to another version " +
-					"is an error at plan; another spelling of the same one is not.",
+				MarkdownDescription: "Kubernetes version: `1.35`, `1.35.5` or `1.35.5-cmk.22`. Cluster upgrades are " +
+					"not supported, so changing it fails the plan. " +
+					"You can write the same version in another of these forms.",
 				Required:      true,
 				Validators:    validate.With("version", validate.Parses(api.ParseClusterVersion)),
 				PlanModifiers: []planmodifier.String{modifier.KeepAdoptedSpelling(api.SameVersion)},
@@ -82,8 +84,8 @@ func resourceSchema(ctx context.Context) schema.Schema {
 				},
 			},
 			"add_ons": schema.ListAttribute{
-				MarkdownDescription: "Add-ons, such as `nvidia_gpu_operator` or `cluster_autoscaler`. Their order does not " +
-					"count." + attribute.Replaces,
+				MarkdownDescription: "Add-ons, such as `nvidia_gpu_operator` or `cluster_autoscaler`. " +
+					"Their order does not matter." + attribute.Replaces,
 				ElementType: types.StringType,
 				Optional:    true,
 				Computed:    true,

@@ -47,7 +47,7 @@ func networkSchema(context.Context) schema.Schema {
 			"id":         attribute.ID("ID of the network."),
 			"name":       nameAttribute("network"),
 			"project_id": attribute.ProjectID(),
-			"cidr":       attribute.RequiredReplacing("Range of the network's addresses.", validCIDR...),
+			"cidr":       attribute.RequiredReplacing("CIDR range of the network.", validCIDR...),
 			"gateway":    attribute.Constant("ID of the network's gateway."),
 			"subnets": schema.ListAttribute{
 				MarkdownDescription: "IDs of the network's subnets, as of the last refresh.",

@@ -59,8 +59,8 @@ var natGateway = schema.NestedAttributeObject{Attributes: map[string]schema.Attr
 func subnetSchema(context.Context) schema.Schema {
 	return schema.Schema{
 		Version: 2,
-		MarkdownDescription: "A range of a VPC network in one location. It cannot be deleted while a cluster or pool is " +
-			"in it.",
+		MarkdownDescription: "A subnet of a VPC network, in one location. " +
+			"It cannot be deleted while a cluster or pool is in it.",
 		Attributes: map[string]schema.Attribute{
 			"id":         attribute.ID("ID of the subnet."),
 			"name":       nameAttribute("subnet"),
@@ -68,7 +68,8 @@ func subnetSchema(context.Context) schema.Schema {
 			"network":    attribute.ParentID("network ID", "ID of the network."),
 			"location": attribute.RequiredReplacing("Location, which clusters in the subnet must share.",
 				validate.NotEmpty("location")...),
-			"cidr": attribute.RequiredReplacing("Range of addresses, inside the network's and apart from its other subnets.",
+			"cidr": attribute.RequiredReplacing(
+				"CIDR range of the subnet. It must lie inside the network's, and overlap no other subnet.",
 				validCIDR...),
 			"nat_gateway_enabled": schema.BoolAttribute{
 				MarkdownDescription: "Whether the subnet has a NAT gateway. An apply waits up to 5 minutes for it. " +

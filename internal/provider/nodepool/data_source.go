@@ -54,16 +54,19 @@ func dataSourceSchema() schema.Schema {
 			"cluster_id": attribute.Lookup("ID of the pool's cluster."),
 			"project_id": attribute.Lookup(attribute.AboutProject),
 
-			"type":                   attribute.Lookup("Instance type."),
-			"image_id":               attribute.Lookup("Version of new nodes, under the API's name for it."),
-			"version":                attribute.String("Version of new nodes."),
-			"subnet_id":              attribute.Lookup("ID of the subnet."),
-			"transport_partition_id": attribute.String("ID of the InfiniBand or RoCE partition, where the API tells it."),
-			"nvlink_domain_id":       attribute.Lookup("ID of the NVLink domain."),
-			"public_ip_type":         attribute.String("`dynamic`, `static` or `none`."),
-			"consent_mode":           attribute.String("`auto`, `propose` or `off`. Null on CMK v1."),
+			"type":      attribute.Lookup("Instance type."),
+			"image_id":  attribute.Lookup("The same as `version`, under the name that the API gives it."),
+			"version":   attribute.String("Kubernetes version of new nodes."),
+			"subnet_id": attribute.Lookup("ID of the subnet."),
+			"transport_partition_id": attribute.String(
+				"ID of the InfiniBand or RoCE partition, if the API reports it."),
+			"nvlink_domain_id": attribute.Lookup("ID of the NVLink domain."),
+			"public_ip_type": attribute.String(
+				"Type of the nodes' public IP addresses: `dynamic`, `static` or `none`."),
+			"consent_mode": attribute.String(
+				"Policy for repairing faulty nodes: `auto`, `propose` or `off`. Null on CMK v1."),
 			"instance_count": schema.Int64Attribute{
-				MarkdownDescription: "Number of nodes wanted.",
+				MarkdownDescription: "Desired number of nodes.",
 				Optional:            true,
 				Computed:            true,
 			},
@@ -83,13 +86,14 @@ func dataSourceSchema() schema.Schema {
 				Computed:            true,
 				NestedObject:        schema.NestedAttributeObject{Attributes: attribute.Taint()},
 			},
-			"update_settings": attribute.Object("What a lower count does. Null on CMK v1.", map[string]schema.Attribute{
-				"allow_scale_down": attribute.Bool("Whether nodes over the count are removed."),
-			}),
+			"update_settings": attribute.Object(
+				"Controls what happens when `instance_count` is lowered. Null on CMK v1.", map[string]schema.Attribute{
+					"allow_scale_down": attribute.Bool("Whether nodes beyond `instance_count` are removed."),
+				}),
 			"autoscaling_config": attribute.Object("The autoscaler's settings, if any.", map[string]schema.Attribute{
 				"enabled":       attribute.Bool("Whether the autoscaler manages the pool."),
-				"min_node_size": attribute.Int("Lowest count."),
-				"max_node_size": attribute.Int("Highest count."),
+				"min_node_size": attribute.Int("Minimum number of nodes."),
+				"max_node_size": attribute.Int("Maximum number of nodes."),
 			}),
 
 			"state":                attribute.Lookup(aboutState),

@@ -26,7 +26,8 @@ import (
 // An argument with a default is Computed too, so that state can show what the platform has if it was never configured.
 func resourceSchema(ctx context.Context) schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "A group of VMs of one type that join a CMK cluster as nodes.",
+		MarkdownDescription: "Manages a node pool: a group of VMs of one instance type that join a Crusoe Managed " +
+			"Kubernetes (CMK) cluster as nodes.",
 		Attributes: map[string]schema.Attribute{
 			"id": attribute.ID("ID of the pool."),
 
@@ -34,18 +35,19 @@ func resourceSchema(ctx context.Context) schema.Schema {
 			"project_id": attribute.ProjectID(),
 			"cluster_id": attribute.ParentID("cluster ID", "ID of the cluster."),
 			"name": schema.StringAttribute{
-				MarkdownDescription: "Name of the pool, unique in its cluster. Give this or `name_prefix`." + attribute.Replaces,
-				Optional:            true,
-				Computed:            true,
-				Validators:          validate.UnlessEmpty("name", api.CheckName),
+				MarkdownDescription: "Name of the pool, unique in its cluster. Set either this or `name_prefix`." +
+					attribute.Replaces,
+				Optional:   true,
+				Computed:   true,
+				Validators: validate.UnlessEmpty("name", api.CheckName),
 				PlanModifiers: []planmodifier.String{
 					stringplanmodifier.UseStateForUnknown(),
 					stringplanmodifier.RequiresReplace(),
 				},
 			},
 			"name_prefix": schema.StringAttribute{
-				MarkdownDescription: "Start of a generated name, so that `create_before_destroy` can have two pools at once." +
-					attribute.Replaces,
+				MarkdownDescription: "Generates a unique name with this prefix. Use it with `create_before_destroy`, " +
+					"under which the old and the new pool exist at once." + attribute.Replaces,
 				Optional: true,
 				Validators: validate.UnlessEmpty("name prefix", func(prefix string) error {
 					return api.CheckName(prefix + strings.Repeat("x", nameSuffixLength))
@@ -59,8 +61,9 @@ func resourceSchema(ctx context.Context) schema.Schema {
 				PlanModifiers: []planmodifier.String{stringplanmodifier.RequiresReplace()},
 			},
 			"ssh_key": schema.StringAttribute{
-				MarkdownDescription: "SSH public key for the nodes. Its comment, and white space around it, do not count. " +
-					"Left out, an existing pool keeps its key and a new one has none." + attribute.Replaces,
+				MarkdownDescription: "SSH public key for the nodes. The key's comment and surrounding white space " +
+					"are ignored. If you leave it out, an existing pool keeps its key and a new pool has none." +
+					attribute.Replaces,
 				Optional:   true,
 				Computed:   true,
 				Validators: validate.With("SSH key", api.CheckSSHKey),
@@ -107,10 +110,11 @@ func resourceSchema(ctx context.Context) schema.Schema {
 				},
 			},
 			"public_ip_type": schema.StringAttribute{
-				MarkdownDescription: "`dynamic` (the default), `static` or `none`." + attribute.Replaces,
-				Optional:            true,
-				Computed:            true,
-				Validators:          validate.UnlessEmpty("public IP type", api.CheckPublicIPType),
+				MarkdownDescription: "Type of the nodes' public IP addresses: `dynamic` (the default), " +
+					"`static` or `none`." + attribute.Replaces,
+				Optional:   true,
+				Computed:   true,
+				Validators: validate.UnlessEmpty("public IP type", api.CheckPublicIPType),
 				PlanModifiers: []planmodifier.String{
 					stringplanmodifier.UseStateForUnknown(),
 					modifier.Default(types.StringValue(api.DefaultPublicIPType)),
@@ -122,14 +126,15 @@ func resourceSchema(ctx context.Context) schema.Schema {
 
 			// These update the pool in place.
 			"instance_count": schema.Int64Attribute{
-				MarkdownDescription: "Number of nodes wanted, 0 to 500. A lower count removes nodes only with " +
-					"`allow_scale_down`." + attribute.InPlace,
+				MarkdownDescription: "Desired number of nodes, from 0 to 500. " +
+					"Lowering it removes nodes only if `update_settings.allow_scale_down` is true." + attribute.InPlace,
 				Required:   true,
 				Validators: []validator.Int64{int64validator.Between(0, api.MaxPoolNodes)},
 			},
 			"version": schema.StringAttribute{
-				MarkdownDescription: "Version of new nodes, such as `1.34.5-cmk.3`. Default: the newest that suits the cluster. " +
-					"Running nodes keep theirs, and removing the argument keeps the version." + attribute.InPlace,
+				MarkdownDescription: "Kubernetes version of new nodes, such as `1.34.5-cmk.3`. Default: the newest " +
+					"that suits the cluster. Running nodes keep theirs, and removing the argument keeps the version." +
+					attribute.InPlace,
 				Optional:   true,
 				Computed:   true,
 				Validators: validate.UnlessEmpty("version", validate.Parses(api.ParsePoolVersion)),
@@ -140,8 +145,8 @@ func resourceSchema(ctx context.Context) schema.Schema {
 				},
 			},
 			"requested_node_labels": schema.MapAttribute{
-				MarkdownDescription: "Labels for every node. They reach running nodes at once on CMK v2, and only new nodes on " +
-					"CMK v1." + attribute.InPlace,
+				MarkdownDescription: "Kubernetes labels for every node. A change reaches running nodes at once on " +
+					"CMK v2, and only new nodes on CMK v1." + attribute.InPlace,
 				ElementType: types.StringType,
 				Optional:    true,
 				Computed:    true,
@@ -164,8 +169,8 @@ func resourceSchema(ctx context.Context) schema.Schema {
 				},
 			},
 			"consent_mode": schema.StringAttribute{
-				MarkdownDescription: "How faulty nodes are repaired: `auto` (the default), `propose` or `off`. CMK v2 only." +
-					attribute.InPlace,
+				MarkdownDescription: "What happens to a node with a hardware fault: `auto` (the default) replaces " +
+					"it, `propose` waits for your approval, and `off` does nothing. CMK v2 only." + attribute.InPlace,
 				Optional:   true,
 				Computed:   true,
 				Validators: validate.UnlessEmpty("consent mode", api.CheckConsentMode),
@@ -177,9 +182,10 @@ func resourceSchema(ctx context.Context) schema.Schema {
 				},
 			},
 			"update_settings": schema.SingleNestedAttribute{
-				MarkdownDescription: "What a lower count does. CMK v2 only." + attribute.InPlace,
-				Optional:            true,
-				Computed:            true,
+				MarkdownDescription: "Controls what happens when `instance_count` is lowered. CMK v2 only." +
+					attribute.InPlace,
+				Optional: true,
+				Computed: true,
 				PlanModifiers: []planmodifier.Object{
 					objectplanmodifier.UseStateForUnknown(),
 					modifier.Default(types.ObjectNull(updateSettingsType)),
@@ -188,8 +194,8 @@ func resourceSchema(ctx context.Context) schema.Schema {
 				},
 				Attributes: map[string]schema.Attribute{
 					"allow_scale_down": schema.BoolAttribute{
-						MarkdownDescription: "Whether nodes over the count are drained and removed. Default: `false`. " +
-							"Turning it on removes any surplus at once.",
+						MarkdownDescription: "Whether nodes beyond `instance_count` are drained and removed. " +
+							"Default: `false`. Turning it on removes any surplus at once.",
 						Optional: true,
 					},
 				},
@@ -197,8 +203,8 @@ func resourceSchema(ctx context.Context) schema.Schema {
 
 			// These steer the provider, and are not sent as settings of the pool.
 			"batch_size": schema.Int64Attribute{
-				MarkdownDescription: "On CMK v1, replace running nodes this many at a time, 1 to 10, when version, labels, " +
-					"taints or storage change. Changing it alone affects only state.",
+				MarkdownDescription: "On CMK v1, how many running nodes to replace at a time, from 1 to 10, " +
+					"when the version, labels, taints or storage change. Changing it alone affects only state.",
 				Optional: true,
 				Validators: []validator.Int64{
 					int64validator.Between(1, api.MaxBatch),
@@ -206,14 +212,14 @@ func resourceSchema(ctx context.Context) schema.Schema {
 				},
 			},
 			"batch_percentage": schema.Int64Attribute{
-				MarkdownDescription: "Like `batch_size`, as a percentage of the count, and at most 10 nodes. " +
-					"Changing it alone affects only state.",
+				MarkdownDescription: "Like `batch_size`, but as a percentage of `instance_count`. " +
+					"A batch still has at most 10 nodes. Changing it alone affects only state.",
 				Optional:   true,
 				Validators: []validator.Int64{int64validator.Between(1, 100)},
 			},
 			"min_ready_nodes": schema.Int64Attribute{
-				MarkdownDescription: "A create waits until this many nodes are Ready, and fails at its timeout if they are not. " +
-					"Changing it affects only later creates.",
+				MarkdownDescription: "Makes creating the pool wait until this many nodes are Ready, " +
+					"and fail at its timeout if they are not. Changing it affects only later creates.",
 				Optional:   true,
 				Validators: []validator.Int64{int64validator.Between(0, api.MaxPoolNodes)},
 			},
@@ -249,7 +255,7 @@ func taintsBlock() schema.Block {
 		PlanModifiers: []planmodifier.Set{modifier.KeepAdoptedValue(sameTaints)},
 		NestedObject: schema.NestedBlockObject{Attributes: map[string]schema.Attribute{
 			"key": schema.StringAttribute{
-				MarkdownDescription: "Key of the taint, not under `crusoe.ai/`." + attribute.InPlace,
+				MarkdownDescription: "Key of the taint. The prefix `crusoe.ai/` is reserved." + attribute.InPlace,
 				Required:            true,
 			},
 			"value": schema.StringAttribute{
@@ -267,21 +273,22 @@ func taintsBlock() schema.Block {
 
 func autoscalingBlock() schema.Block {
 	return schema.SingleNestedBlock{
-		MarkdownDescription: "Hands the count to the Cluster Autoscaler. Removing the block turns it off. CMK v2 only." +
-			attribute.InPlace,
+		MarkdownDescription: "Lets the Cluster Autoscaler set the number of nodes. " +
+			"Removing the block turns autoscaling off. CMK v2 only." + attribute.InPlace,
 		Attributes: map[string]schema.Attribute{
 			"enabled": schema.BoolAttribute{
-				MarkdownDescription: "Whether the autoscaler manages the pool. The block needs it." + attribute.InPlace,
-				Optional:            true,
+				MarkdownDescription: "Whether the autoscaler manages the pool. Required when the block is present." +
+					attribute.InPlace,
+				Optional: true,
 			},
 			"min_node_size": schema.Int64Attribute{
-				MarkdownDescription: "Lowest count. Default: 0." + attribute.InPlace,
+				MarkdownDescription: "Minimum number of nodes. Default: 0." + attribute.InPlace,
 				Optional:            true,
 				Computed:            true,
 				Default:             int64default.StaticInt64(0),
 			},
 			"max_node_size": schema.Int64Attribute{
-				MarkdownDescription: "Highest count. Needed when enabled." + attribute.InPlace,
+				MarkdownDescription: "Maximum number of nodes. Required when `enabled` is true." + attribute.InPlace,
 				Optional:            true,
 			},
 		},

@@ -29,7 +29,7 @@ const (
 	aboutIssues     = "The open issues."
 	aboutIssueCode  = "`INSUFFICIENT_CAPACITY`, `INSUFFICIENT_QUOTA`, `INTERNAL_ERROR`, `NODE_NOT_READY`, " +
 		"or a code that is newer than this provider."
-	aboutIssueText  = "What happened, for people."
+	aboutIssueText  = "Human-readable description of the issue."
 	aboutIssueSince = "When the issue began, in RFC 3339."
 	aboutIssueCount = "Number of nodes that are missing or affected."
 	aboutIssueNodes = "IDs of the affected VMs, where there are any."

@@ -132,12 +132,13 @@ func clusterSchema() schema.Schema {
 				"status":    attribute.String("What `kubectl get pods` prints, such as `Running` or `Pending`."),
 				"message":   attribute.String("Why it is pending or has failed."),
 			}),
-			"findings": attribute.Objects("Troubles that a pool's health does not show, as in `sim doctor`.", columns{
-				"code":     attribute.String("Kind of finding, such as `NODE_DRIFT`."),
-				"subjects": attribute.Strings("Names of the nodes, pools and pods concerned."),
-				"message":  attribute.String("What is wrong."),
-				"remedy":   attribute.String("What cures it."),
-			}),
+			"findings": attribute.Objects(
+				"Problems that a pool's health does not show, as `crusoe sim doctor` reports them.", columns{
+					"code":     attribute.String("Kind of finding, such as `NODE_DRIFT`."),
+					"subjects": attribute.Strings("Names of the nodes, pools and pods concerned."),
+					"message":  attribute.String("What is wrong."),
+					"remedy":   attribute.String("How to fix it."),
+				}),
 			"events": attribute.Objects("The cluster's timeline, oldest first.", columns{
 				"at":      attribute.String("When it happened."),
 				"subject": attribute.String("What it happened to."),

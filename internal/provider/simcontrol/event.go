@@ -53,22 +53,23 @@ func eventSchema(context.Context) schema.Schema {
 		MarkdownDescription: "Makes something happen in the simulator, once, when it is created or replaced. " +
 			"Destroying it undoes nothing.",
 		Attributes: map[string]schema.Attribute{
-			"id":   attribute.Constant("The kind, and the simulated time when it was over."),
+			"id":   attribute.Constant("The event's kind, and the simulated time at which it ended."),
 			"kind": kindAttribute("event", "What happens.", simulator.Catalog().Events),
-			"node": attribute.OptionalReplacing("Target: a node's name, or its VM's ID."),
-			"node_pool_id": attribute.OptionalReplacing("Target: this pool's oldest running node. `start_vm`, `node_ready`, " +
-				"`uncordon` and `approve_remediation` take the oldest that they apply to."),
-			"workload": attribute.OptionalReplacing("Target: a workload, as `NAME`, `KIND/NAME`, " +
-				"`NAMESPACE/NAME` or `NAMESPACE/KIND/NAME`."),
-			"cluster_id": attribute.OptionalReplacing("The cluster to look in, where a workload's name fits several."),
+			"node": attribute.OptionalReplacing("The node to act on, by its name or its VM's ID."),
+			"node_pool_id": attribute.OptionalReplacing("Acts on the oldest running node of the pool with this ID. " +
+				"`start_vm`, `node_ready`, `uncordon` and `approve_remediation` take the oldest that they apply to."),
+			"workload": attribute.OptionalReplacing(
+				"The workload to act on, as `NAME`, `KIND/NAME`, `NAMESPACE/NAME` or `NAMESPACE/KIND/NAME`."),
+			"cluster_id": attribute.OptionalReplacing(
+				"ID of the cluster. Needed only if several clusters have a workload of that name."),
 			"advance": attribute.OptionalReplacing(
 				"Simulated time to pass afterwards, such as `20m`.",
 				validate.UnlessEmpty("duration", validate.Parses(api.ParseDuration))...),
 			"triggers": schema.MapAttribute{
 				Optional: true, ElementType: types.StringType, PlanModifiers: []planmodifier.Map{mapplanmodifier.RequiresReplace()},
-				MarkdownDescription: "Any values. Changing one makes the event happen again.",
+				MarkdownDescription: "Arbitrary values. Changing one makes the event happen again.",
 			},
-			"subject": attribute.Constant("Name of the node or workload that the event met."),
+			"subject": attribute.Constant("Name of the node or workload that the event acted on."),
 		},
 	}
 }

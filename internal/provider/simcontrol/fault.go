@@ -56,18 +56,19 @@ func NewFaultResource() resource.Resource {
 
 func faultSchema(context.Context) schema.Schema {
 	return schema.Schema{
-		MarkdownDescription: "Arms a fault in the simulator. Destroying it disarms the fault. " +
-			"Faults never strike the `crusoe_sim_*` types.",
+		MarkdownDescription: "Injects a fault into the simulator. Destroying it removes the fault. " +
+			"Faults never affect the `crusoe_sim_*` types.",
 		Attributes: map[string]schema.Attribute{
-			"id":           attribute.Constant("ID of the fault."),
-			"kind":         kindAttribute("fault", "What goes wrong.", simulator.Catalog().Faults),
-			"node_pool_id": attribute.OptionalReplacing("The one pool that the fault strikes. Default: everything."),
+			"id":   attribute.Constant("ID of the fault."),
+			"kind": kindAttribute("fault", "What goes wrong.", simulator.Catalog().Faults),
+			"node_pool_id": attribute.OptionalReplacing(
+				"ID of the only pool that the fault affects. By default it is not limited to one pool."),
 			"times": schema.Int64Attribute{
 				Optional:      true,
 				Validators:    []validator.Int64{int64validator.AtLeast(1)},
 				PlanModifiers: []planmodifier.Int64{int64planmodifier.RequiresReplace()},
-				MarkdownDescription: "How often the fault strikes. Default: until it is removed. " +
-					"One that is used up is not armed again by a later apply." + attribute.Replaces,
+				MarkdownDescription: "How many times the fault occurs. By default it lasts until it is removed. " +
+					"A later apply does not renew a fault that is used up." + attribute.Replaces,
 			},
 		},
 	}

@@ -40,7 +40,7 @@ type quotaModel struct {
 func NewCapacityResource() resource.Resource {
 	return limitResource(api.Capacity, "Limits how many VMs of one type the simulated cloud can run in a location.",
 		"location", attribute.OptionalReplacing(
-			"The location. Without one, the limit holds in each location that has none of its own."),
+			"The location. If you leave it out, the limit applies to every location that has no limit of its own."),
 		func(m *capacityModel) (*limitModel, types.String) { return &m.limitModel, m.Location })
 }
 
@@ -48,7 +48,7 @@ func NewCapacityResource() resource.Resource {
 func NewQuotaResource() resource.Resource {
 	return limitResource(api.Quota, "Limits how many VMs of one type a project may run in the simulator.",
 		"project_id", attribute.OptionalReplacing(
-			"The project. Without one, the limit holds in each project that has none of its own."),
+			"The project. If you leave it out, the limit applies to every project that has no limit of its own."),
 		func(m *quotaModel) (*limitModel, types.String) { return &m.limitModel, m.ProjectID })
 }
 
@@ -96,12 +96,12 @@ func limitSchema(description, scopeName string, scope schema.Attribute) schema.S
 	return schema.Schema{
 		MarkdownDescription: description + " Destroying it lifts the limit.",
 		Attributes: map[string]schema.Attribute{
-			"id":      attribute.Constant("The type, and the scope if there is one."),
+			"id":      attribute.Constant("The instance type, with the location or project if one is set."),
 			"type":    attribute.RequiredReplacing("Instance type."),
 			scopeName: scope,
 			"nodes": schema.Int64Attribute{
-				MarkdownDescription: "How many VMs can run, over all pools. Lowering it stops none that run; raising it lets " +
-					"waiting pools grow at their next attempt, once time passes.",
+				MarkdownDescription: "How many VMs can run, across all pools. Lowering it does not stop running VMs. " +
+					"After you raise it, pools that are short grow at their next retry, once simulated time passes.",
 				Required:   true,
 				Validators: []validator.Int64{int64validator.AtLeast(0)},
 			},

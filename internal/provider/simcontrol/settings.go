@@ -113,6 +113,6 @@ func settingsSchema(context.Context) schema.Schema {
 			}
 		}
 	}
-	return schema.Schema{MarkdownDescription: "Changes the simulator's own choices. " +
-		"Destroying it restores the defaults of those that it set.", Attributes: attributes}
+	return schema.Schema{MarkdownDescription: "Changes the simulator's timings, and the CMK generation of new " +
+		"clusters. Destroying it restores the defaults of the settings that it changed.", Attributes: attributes}
 }

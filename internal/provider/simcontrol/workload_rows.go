@@ -67,12 +67,12 @@ func workloadsAttribute() schema.Attribute {
 }
 
 func workloadFindingsAttribute() schema.Attribute {
-	return attribute.Objects("The harm to workloads that holds now, as in `sim doctor`.", columns{
+	return attribute.Objects("Current problems of workloads, as `crusoe sim doctor` reports them.", columns{
 		"code":     attribute.String("Kind of finding, such as `WORKLOAD_STRANDED`."),
 		"severity": attribute.String("`error` or `warning`."),
 		"subjects": attribute.Strings("The `namespace/name` of the workload or disruption budget, or the pool's name."),
 		"message":  attribute.String("What is wrong."),
-		"remedy":   attribute.String("What cures it."),
+		"remedy":   attribute.String("How to fix it."),
 	})
 }
 
