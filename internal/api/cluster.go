@@ -1,6 +1,10 @@
 package api
 
-import "maps"
+import (
+	"errors"
+	"fmt"
+	"maps"
+)
 
 // Cluster is a Kubernetes control plane.
 type Cluster struct {
@@ -36,9 +40,40 @@ type ClusterSpec struct {
 	ClusterCIDR      string      `json:"cluster_cidr,omitempty"`
 	NodeCIDRMaskSize int         `json:"node_cidr_mask_size,omitempty"`
 	ServiceCIDR      string      `json:"service_cluster_ip_range,omitempty"`
+	RoutingMode      string      `json:"routing_mode,omitempty"`
 	Private          bool        `json:"private,omitempty"`
 	Auth             *AuthConfig `json:"auth_config,omitempty"`
 	ExtraArgs
+}
+
+// The ways to route pods' traffic. A cluster that names none has RoutingOverlay.
+const (
+	RoutingOverlay = "overlay"
+	RoutingNative  = "native"
+)
+
+// CheckRoutingMode checks how a cluster routes its pods' traffic.
+func CheckRoutingMode(mode string) error {
+	return OneOf("routing mode", mode, RoutingOverlay, RoutingNative)
+}
+
+// CheckNativeRouting refuses a range for pods that native routing cannot use, since it makes their addresses part of
+// the VPC. network is nil if it is not known, and subnets are those of the project.
+func (s ClusterSpec) CheckNativeRouting(network *Network, subnets []Subnet) error {
+	if s.RoutingMode != RoutingNative {
+		return nil
+	}
+	if s.ClusterCIDR == "" {
+		return errors.New("native routing needs a cluster_cidr that is inside the VPC and clear of its subnets")
+	}
+	pods, err := ParseCIDR(s.ClusterCIDR)
+	if err == nil && s.NodeCIDRMaskSize != 0 && s.NodeCIDRMaskSize < pods.Bits() {
+		return fmt.Errorf("node_cidr_mask_size %d gives each node more than all of %s", s.NodeCIDRMaskSize, pods)
+	}
+	if err != nil || network == nil {
+		return err
+	}
+	return checkRange("with native routing, cluster_cidr", s.ClusterCIDR, network.ID, network, subnets)
 }
 
 // ExtraArgs are flags for the control plane, and all that a PATCH changes. There, nil keeps and empty clears.

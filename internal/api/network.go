@@ -144,18 +144,22 @@ func (s Subnet) CheckLocation(clusterLocation string) error {
 // CheckRange refuses a range outside the subnet's network, or one that overlaps another subnet of that network.
 // network is nil if it is not known.
 func (p SubnetPost) CheckRange(network *Network, others []Subnet) error {
-	inner, err := ParseCIDR(p.CIDR)
+	return checkRange("subnet range", p.CIDR, p.NetworkID, network, others)
+}
+
+func checkRange(what, cidr, networkID string, network *Network, subnets []Subnet) error {
+	inner, err := ParseCIDR(cidr)
 	if err != nil {
 		return err
 	}
 	if network != nil {
 		if outer, _ := ParseCIDR(network.CIDR); !outer.Contains(inner.Addr()) || inner.Bits() < outer.Bits() {
-			return fmt.Errorf("subnet range %s is not inside %s, the range of network %q", p.CIDR, network.CIDR, network.Name)
+			return fmt.Errorf("%s %s is not inside %s, the range of network %q", what, cidr, network.CIDR, network.Name)
 		}
 	}
-	for _, s := range others {
-		if other, _ := ParseCIDR(s.CIDR); s.NetworkID == p.NetworkID && other.Overlaps(inner) {
-			return fmt.Errorf("subnet range %s overlaps %s, the range of subnet %q", p.CIDR, s.CIDR, s.Name)
+	for _, s := range subnets {
+		if other, _ := ParseCIDR(s.CIDR); s.NetworkID == networkID && other.Overlaps(inner) {
+			return fmt.Errorf("%s %s overlaps %s, the range of subnet %q", what, cidr, s.CIDR, s.Name)
 		}
 	}
 	return nil

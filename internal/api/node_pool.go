@@ -235,10 +235,10 @@ const (
 
 // BatchSize is how many nodes go at a time in a pool of this count. Rounding a percentage up is our choice.
 func (r Rotation) BatchSize(count int) (int, error) {
-	switch {
-	case r.Strategy == RotateByCount && r.Count >= 1 && r.Count <= MaxBatch:
+	switch strategy := strings.ToLower(r.Strategy); { // Crusoe's provider sends it in capitals
+	case strategy == RotateByCount && r.Count >= 1 && r.Count <= MaxBatch:
 		return r.Count, nil
-	case r.Strategy == RotateByPercentage && r.Percentage >= 1 && r.Percentage <= 100:
+	case strategy == RotateByPercentage && r.Percentage >= 1 && r.Percentage <= 100:
 		return min(max((count*r.Percentage+99)/100, 1), MaxBatch), nil
 	}
 	return 0, Invalid("a rotation needs the strategy %q with a count of 1 to %d, or %q with a percentage of 1 to 100",

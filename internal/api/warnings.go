@@ -20,6 +20,9 @@ var (
 	}
 )
 
+// Locations lists the locations that we know.
+func Locations() []string { return slices.Clone(knownLocations) }
+
 // LocationWarning warns of a location that we do not know.
 func LocationWarning(location string) string {
 	if slices.Contains(knownLocations, location) {

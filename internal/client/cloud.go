@@ -113,3 +113,7 @@ func (c *Client) FirewallRules(project string) Collection[api.FirewallRule] {
 func (c *Client) Partitions(project string) Collection[api.Partition] {
 	return Collection[api.Partition]{"partition", c, project, "networking/ib-partitions"}
 }
+
+func (c *Client) Fabrics(project string) Collection[api.Fabric] {
+	return Collection[api.Fabric]{"transport network", c, project, "networking/ib-networks"}
+}

@@ -54,26 +54,37 @@ func (t *nodeCounts) set(k api.LimitKey, nodes int) {
 
 func (w *World) ledger() *ledger { return singleton(w, kindLedger, ledger{}) }
 
-// limitKeys are the two limits that a pool's VMs count against. Quota is first, so that it is the one reported
-// when both are used up.
-func (p *pool) limitKeys() []api.LimitKey {
+// consumer is what runs VMs: a pool, or an instance.
+type consumer interface{ limitKeys() []api.LimitKey }
+
+func (p *pool) limitKeys() []api.LimitKey { return limitKeys(p.Type, p.ProjectID, p.Location) }
+
+// limitKeys are the two limits that a VM counts against. Quota is first, so that it is the one reported when both are
+// used up.
+func limitKeys(instanceType, project, location string) []api.LimitKey {
 	return []api.LimitKey{
-		{Kind: api.Quota, Type: p.Type, Scope: p.ProjectID},
-		{Kind: api.Capacity, Type: p.Type, Scope: p.Location},
+		{Kind: api.Quota, Type: instanceType, Scope: project},
+		{Kind: api.Capacity, Type: instanceType, Scope: location},
 	}
 }
 
-// headroom says how many more VMs a pool may run, and which limit is the tightest.
-func (w *World) headroom(p *pool) (free int, binding api.Limit) {
-	l := w.ledger()
-	free = math.MaxInt
-	for _, key := range p.limitKeys() {
-		limit, ok := l.Limits.get(key)
-		if !ok {
-			limit, ok = l.Limits.get(api.LimitKey{Kind: key.Kind, Type: key.Type})
+// limitOn returns the limit that is set for a key's own scope, or else for every scope, or else math.MaxInt.
+func (w *World) limitOn(key api.LimitKey) int {
+	for _, k := range []api.LimitKey{key, {Kind: key.Kind, Type: key.Type}} {
+		if limit, ok := w.ledger().Limits.get(k); ok {
+			return limit
 		}
-		running, _ := l.Running.get(key)
-		if left := max(0, limit-running); ok && left < free {
+	}
+	return math.MaxInt
+}
+
+// headroom says how many more VMs a consumer may run, and which limit is the tightest.
+func (w *World) headroom(c consumer) (free int, binding api.Limit) {
+	free = math.MaxInt
+	for _, key := range c.limitKeys() {
+		limit := w.limitOn(key)
+		running, _ := w.ledger().Running.get(key)
+		if left := max(0, limit-running); limit != math.MaxInt && left < free {
 			free, binding = left, api.Limit{LimitKey: key, Nodes: limit}
 		}
 	}
@@ -89,17 +100,17 @@ func limitIssue(l api.Limit) (api.IssueCode, string) {
 	return api.InsufficientCapacity, fmt.Sprintf("the capacity of %s in %s is used up", vms, l.Scope)
 }
 
-// addRunning records that n more of a pool's VMs run, or fewer if n is negative.
-func (w *World) addRunning(p *pool, n int) {
-	l := w.ledger()
-	for _, key := range p.limitKeys() {
+// addRunning records that n more of a consumer's VMs run, or fewer if n is negative.
+func (w *World) addRunning(c consumer, n int) {
+	l, keys := w.ledger(), c.limitKeys()
+	for _, key := range keys {
 		running, _ := l.Running.get(key)
 		if l.Running.clear(key); running+n > 0 {
 			l.Running.set(key, running+n)
 		}
 	}
 	if n < 0 {
-		w.wakeWaiting(p.Type)
+		w.wakeWaiting(keys[0].Type)
 	}
 }
 

@@ -47,7 +47,11 @@ func (w *World) CreateCluster(project string, req api.ClusterPost) (api.Accepted
 	}
 	req.Version = complete(version).String()
 	c := w.newCluster(project, req)
-	if err := cmp.Or(checkClusterSpec(c.Spec), w.checkSubnet(project, c.SubnetID, c.Spec.Location)); err != nil {
+	if err := cmp.Or(
+		checkClusterSpec(c.Spec),
+		w.checkSubnet(project, c.SubnetID, c.Spec.Location),
+		w.checkRouting(project, req),
+	); err != nil {
 		return api.Accepted{}, invalid(err)
 	}
 	if slices.ContainsFunc(w.Clusters(project), func(o api.Cluster) bool { return o.Name == c.Name }) {
@@ -70,7 +74,7 @@ func (w *World) newCluster(project string, req api.ClusterPost) *cluster {
 		ProjectID:  project,
 		AddOns:     req.AddOns,
 		Generation: 2,
-		SubnetID:   cmp.Or(req.SubnetID, deriveID("default subnet", project, req.Location)),
+		SubnetID:   cmp.Or(req.SubnetID, defaultSubnetID(project, req.Location)),
 		Created:    w.Now(),
 		Updated:    w.Now(),
 	}
@@ -89,7 +93,7 @@ func checkClusterSpec(spec api.ClusterSpec) error {
 	}
 	_, podErr := api.ParseCIDR(spec.ClusterCIDR)
 	_, serviceErr := api.ParseCIDR(spec.ServiceCIDR)
-	return cmp.Or(podErr, serviceErr)
+	return cmp.Or(podErr, serviceErr, api.CheckRoutingMode(cmp.Or(spec.RoutingMode, api.RoutingOverlay)))
 }
 
 // UpdateCluster changes the control plane's flags.

@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,11 +95,16 @@ func (w *World) mayHaveIssued(id string) bool {
 // MissingError says that there is no object with one of the simulator's IDs. It wraps the API's 404.
 type MissingError struct {
 	What, ID string
+	// Name is set for an object that was asked for by name.
+	Name string
 	// NeverIssued means that the ID is another world's. View and Update set it.
 	NeverIssued bool
 }
 
-func (e *MissingError) Error() string { return fmt.Sprintf("%s %s does not exist", e.What, e.ID) }
+// Object names what was asked for.
+func (e *MissingError) Object() string { return e.What + " " + cmp.Or(e.Name, e.ID) }
+
+func (e *MissingError) Error() string { return e.Object() + " does not exist" }
 func (e *MissingError) Unwrap() error { return api.NotFound("%s", e.Error()) }
 
 // missing explains why there is no object with this ID. Only the simulator's own IDs

@@ -27,6 +27,7 @@ const (
 	Networks      Collection = "networking/vpc-networks"
 	Subnets       Collection = "networking/vpc-subnets"
 	FirewallRules Collection = "networking/vpc-firewall-rules"
+	Fabrics       Collection = "networking/ib-networks"
 	Partitions    Collection = "networking/ib-partitions"
 )
 
@@ -135,7 +136,7 @@ func (w *World) accepted(operationID string) (api.Accepted, error) {
 	return api.Accepted{Operation: &must[operation](w, kindOperation, operationID).Operation}, nil
 }
 
-// instantOperation answers a write to a network object, which takes no time.
+// instantOperation answers a write to a network object or a stored one, which takes no time.
 func instantOperation[T any](
 	w *World,
 	project string,

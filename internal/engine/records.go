@@ -39,6 +39,7 @@ const (
 	kindKubernetes = "kubernetes"
 	kindOperation  = "operation"
 	kindHistory    = "operation_history"
+	kindStored     = "stored"
 	kindVPC        = "vpc"
 )
 

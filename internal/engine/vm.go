@@ -3,7 +3,6 @@ package engine
 import (
 	"fmt"
 	"maps"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -197,13 +196,6 @@ func (w *World) register(v *vm) {
 		v.Node.InternalIP = address(v)
 		v.Node.Cordon(v.Drain != nil, w.Now())
 	}
-}
-
-// address gives each pool a block of 1,024 addresses, chosen by its ID. Nothing is routed to them.
-func address(v *vm) string {
-	tag, _ := strconv.ParseUint(v.ID[len(v.ID)-tagLength:], 16, 32) // the tag is hexadecimal
-	host := tag<<10 | uint64(v.Number%1024)
-	return netip.AddrFrom4([4]byte{10, byte(host >> 16), byte(host >> 8), byte(host)}).String()
 }
 
 // removeVMs deletes VMs together with their Nodes.

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"iter"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -12,7 +14,9 @@ import (
 // shutdownTaint is what the cloud controller puts on the Node of a stopped VM.
 var shutdownTaint = corev1.Taint{Key: "node.cloudprovider.kubernetes.io/shutdown", Effect: corev1.TaintEffectNoSchedule}
 
-func (p *pool) vmToAPI(v *vm) api.VM {
+func (w *World) vmToAPI(p *pool, v *vm) api.VM {
+	nic := w.networkInterface(p.ProjectID, deriveID("interface", v.ID), p.SubnetID, p.PublicIPType, v.host())
+	nic.IPs[0].Private.Address = cmp.Or(v.Node.InternalIP, address(v)) // an imported node keeps its own
 	return api.VM{
 		Ref:               api.Ref{ID: v.ID, Name: v.shortName()},
 		ProjectID:         p.ProjectID,
@@ -24,8 +28,8 @@ func (p *pool) vmToAPI(v *vm) api.VM {
 		MaintenancePolicy: "unspecified",
 		CreatedAt:         api.Timestamp(v.Created),
 		UpdatedAt:         api.Timestamp(v.Node.Since),
-		Disks:             []api.Ref{},
-		NetworkInterfaces: []api.Ref{},
+		Disks:             []api.AttachedDisk{},
+		NetworkInterfaces: []api.NetworkInterface{nic},
 		Adapters:          []api.TransportAdapter{},
 	}
 }
@@ -61,11 +65,12 @@ func (w *World) VM(project, id string) (api.VM, error) {
 	if err != nil {
 		return api.VM{}, err
 	}
-	return p.vmToAPI(v), nil
+	return w.vmToAPI(p, v), nil
 }
 
 // VMs yields the VMs of a project, or of one of its pools. It starts at the VM with the ID from,
 // if one is given, and loads each pool only on reaching it. Should that VM be gone, its pool starts over.
+// The VMs that belong to no pool come last.
 func (w *World) VMs(project, poolID, from string) iter.Seq[api.VM] {
 	return func(yield func(api.VM) bool) {
 		for _, ref := range w.poolRefs("") {
@@ -83,11 +88,17 @@ func (w *World) VMs(project, poolID, from string) iter.Seq[api.VM] {
 			}
 			from = ""
 			for _, v := range vms {
-				if !yield(p.vmToAPI(v)) {
+				if !yield(w.vmToAPI(p, v)) {
 					return
 				}
 			}
 		}
+		if poolID != "" {
+			return
+		}
+		instances := Instances.List(w, project)
+		start := max(0, slices.IndexFunc(instances, func(v api.VM) bool { return v.ID == from }))
+		slices.Values(instances[start:])(yield)
 	}
 }
 
@@ -123,7 +134,7 @@ func (w *World) changeVM(project, id string, action verb, change func(*World, *p
 	w.wake(kindPool, p.ID)
 	operationID := w.issueOperationID(p.ID)
 	w.startOperation(operationID, project, VMs, id, action)
-	endOperation(w, operationID, "", p.vmToAPI(v))
+	endOperation(w, operationID, "", w.vmToAPI(p, v))
 	return w.accepted(operationID)
 }
 

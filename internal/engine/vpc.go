@@ -65,6 +65,20 @@ func (w *World) checkSubnet(project, id, location string) error {
 	return nil
 }
 
+// checkRouting checks a new cluster's range for pods against the network of its subnet, if that has a record.
+func (w *World) checkRouting(project string, req api.ClusterPost) error {
+	var network *api.Network
+	var subnets []api.Subnet
+	for _, s := range w.Subnets(project) {
+		subnets = append(subnets, *s)
+		if s.ID == req.SubnetID {
+			network, _ = ByID("network", w.Networks(project), s.NetworkID)
+		}
+	}
+	req.NodeCIDRMaskSize = cmp.Or(req.NodeCIDRMaskSize, defaultNodeMask)
+	return req.CheckNativeRouting(network, subnets)
+}
+
 // networkOrStandIn finds the network that a new subnet or rule names.
 // It returns nil for a foreign ID, which stands in for any network.
 func (w *World) networkOrStandIn(project, id string) (*api.Network, error) {

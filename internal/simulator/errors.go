@@ -33,7 +33,7 @@ func (s *Simulator) location() string {
 
 // wrongWorld takes the place of a 404, on which Terraform would drop the object from its state.
 func (s *Simulator) wrongWorld(e *engine.MissingError) *api.Error {
-	object := e.What + " " + e.ID
+	object := e.Object()
 	refusal := api.Invalid("this simulated world never had the %s", object)
 	refusal.Reason = api.ReasonWrongWorld
 	if s.inMemory() {

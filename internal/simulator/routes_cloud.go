@@ -59,12 +59,12 @@ func (s *Simulator) routeCloud() {
 	// The router cannot rank "{id}/rotate" against "operations/{operation}", so one wider pattern serves both views.
 	s.route(http.MethodGet, pool+"{view}", reads, poolView)
 
-	s.routeCollection(engine.VMs, collection{
+	s.routeCollection(engine.VMs, withInstances(collection{
 		list:   func(c call) (any, error) { return pageOfVMs(c, "") },
 		get:    byID((*engine.World).VM),
 		update: updating((*engine.World).UpdateVM),
 		remove: byID((*engine.World).DeleteVM),
-	})
+	}))
 }
 
 // collection is the routes that every kind of object has. A nil one is not served.
@@ -127,7 +127,8 @@ func pageOfVMs(c call, poolID string) (api.List[api.VM], error) {
 	}
 	for vm := range c.VMs(c.project(), poolID, c.query("next_token")) {
 		if !c.matches("ids", vm.ID) || !c.matches("names", vm.Name) || !c.matches("types", vm.Type) ||
-			!c.matches("states", string(vm.State)) || !c.matches("locations", vm.Location) {
+			!c.matches("states", string(vm.State)) || !c.matches("locations", vm.Location) ||
+			!c.matches("nvlink_domain_ids", vm.NVLinkDomainID) {
 			continue
 		}
 		if len(page.Items) == min(limit, maxPage) {

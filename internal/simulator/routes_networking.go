@@ -23,6 +23,7 @@ func (s *Simulator) routeNetworking() {
 		update: updating(world.UpdateFirewallRule),
 		remove: byID(world.DeleteFirewallRule),
 	}))
+	s.routeCollection(engine.Fabrics, withReads("transport network", world.Fabrics, collection{}))
 	s.routeCollection(engine.Partitions, withReads("partition", world.Partitions, collection{
 		create: creating(world.CreatePartition),
 		remove: byID(world.DeletePartition),

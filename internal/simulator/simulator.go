@@ -49,7 +49,10 @@ func newSimulator(world store.Store, dir string) *Simulator {
 	s := &Simulator{store: world, dir: dir, mux: http.NewServeMux()}
 	s.routeCloud()
 	s.routeNetworking()
+	s.routeStorage()
+	s.routeAccount()
 	s.routeControls()
+	s.mux.HandleFunc(olderBasePath+"/", s.serveOlderBasePath)
 	s.mux.HandleFunc("/", unknownRoute)
 	return s
 }

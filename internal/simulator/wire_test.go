@@ -85,7 +85,8 @@ var (
 	firstID     = regexp.MustCompile(`"id":"(.{36})"`)
 	operationID = regexp.MustCompile(`"operation_id":"(.{36})"`)
 	ownID       = regexp.MustCompile(`[0-9a-f]{8}-[0-9a-f]{4}-8[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}`)
-	ownTag      = regexp.MustCompile(`np-[0-9a-f]{8}|[0-9a-f]{8}\.cmk`)
+	ownTag      = regexp.MustCompile(`(np|eth)-[0-9a-f]{8}|[0-9a-f]{8}(\.vm)?\.cmk|02(:[0-9a-f]{2}){5}`)
+	ownAddress  = regexp.MustCompile(`("address":"\d+)[\d.]+`)
 )
 
 // create returns the new object's ID and its operation's.
@@ -103,6 +104,7 @@ func (w wire) create(path, body string) (id, operation string) {
 func (w wire) same(got, want string) {
 	w.Helper()
 	got = ownTag.ReplaceAllString(ownID.ReplaceAllString(got, "ID"), "TAG")
+	got = ownAddress.ReplaceAllString(got, "$1.HOST")
 	var a, b any
 	if json.Unmarshal([]byte(got), &a) != nil || json.Unmarshal([]byte(want), &b) != nil || !reflect.DeepEqual(a, b) {
 		w.Errorf("got  %s\nwant %s", got, want)
@@ -162,7 +164,9 @@ func TestTheShapeOfV2Objects(t *testing.T) {
 		w.ok("GET", pools+"/"+pool+"/vms", ""),
 		`{"items":[{"id":"ID","name":"TAG-1","project_id":"11111111-1111-4111-8111-111111111111","instance_group_id":"ID",
 		"type":"c1a.4x","location":"us-east1-a","state":"STATE_RUNNING","maintenance_policy":"unspecified",
-		"disks":[],"network_interfaces":[],"host_channel_adapters":[],
+		"disks":[],"host_channel_adapters":[],"network_interfaces":[{"id":"ID","name":"TAG","interface_type":"ethernet",
+		"network":"ID","subnet":"ID","mac_address":"TAG","external_dns_name":"TAG.invalid","ips":[{
+		"private_ipv4":{"address":"10.HOST"},"public_ipv4":{"id":"ID","type":"dynamic","address":"240.HOST"}}]}],
 		"created_at":"2026-01-01T00:08:00Z","updated_at":"2026-01-01T00:13:00Z"}]}`,
 	)
 
@@ -276,7 +280,7 @@ func TestAnIDThatThisWorldDidNotIssueNeverGets404(t *testing.T) {
 		}
 	}
 	w.refused(400, "did not issue", "PATCH", pools+"/"+foreign, "{}")
-	w.refused(400, "does not serve", "GET", project+"/storage/disks/"+foreign, "")
+	w.refused(400, "does not serve", "GET", project+"/storage/snapshots/"+foreign, "")
 	w.refused(403, "expired", "GET", pools+"/operations/"+foreign, "")
 }
 

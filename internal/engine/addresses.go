@@ -1,0 +1,58 @@
+package engine
+
+import (
+	"net"
+	"net/netip"
+	"strconv"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// A VM's addresses share their last 24 bits, its host number. They are not taken from its subnet's range, and nothing
+// is routed to them.
+const (
+	privateNet = 10
+	// publicNet is reserved, so a script that connects to a simulated VM reaches nobody's machine.
+	publicNet = 240
+)
+
+func hostNumber(hexDigits string) uint64 {
+	n, _ := strconv.ParseUint(hexDigits, 16, 32) // the digits are from an ID
+	return n
+}
+
+// host gives each pool a block of 1,024 addresses, chosen by its ID.
+func (v *vm) host() uint64 { return hostNumber(v.ID[len(v.ID)-tagLength:])<<10 | uint64(v.Number%1024) }
+
+func ipv4(first byte, host uint64) string {
+	return netip.AddrFrom4([4]byte{first, byte(host >> 16), byte(host >> 8), byte(host)}).String()
+}
+
+// address is the private address of a pool's VM.
+func address(v *vm) string { return ipv4(privateNet, v.host()) }
+
+func defaultSubnetID(project, location string) string {
+	return deriveID("default subnet", project, location)
+}
+
+func (w *World) networkInterface(project, id, subnetID, publicType string, host uint64) api.NetworkInterface {
+	nic := api.NetworkInterface{
+		Ref:        api.Ref{ID: id, Name: "eth-" + id[:tagLength]},
+		Type:       "ethernet",
+		NetworkID:  deriveID("default network", project),
+		SubnetID:   subnetID,
+		MACAddress: net.HardwareAddr{2, 0, 0, byte(host >> 16), byte(host >> 8), byte(host)}.String(),
+	}
+	for _, subnet := range w.Subnets(project) {
+		if subnet.ID == subnetID {
+			nic.NetworkID = subnet.NetworkID
+		}
+	}
+	addresses := api.Addresses{Private: api.IPv4{Address: ipv4(privateNet, host)}, Public: api.IPv4{Type: publicType}}
+	if publicType != "none" {
+		addresses.Public.ID, addresses.Public.Address = deriveID("public address", id), ipv4(publicNet, host)
+		nic.ExternalDNSName = id[:tagLength] + ".vm.cmk.invalid"
+	}
+	nic.IPs = []api.Addresses{addresses}
+	return nic
+}

@@ -1,0 +1,102 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"strconv"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// instance is a VM that belongs to no pool. It joins no cluster, but takes the same capacity and quota as a node.
+type instance api.VM
+
+func (v instance) limitKeys() []api.LimitKey { return limitKeys(v.Type, v.ProjectID, v.Location) }
+
+func newInstance(w *World, project, id string, req api.VMPost) (api.VM, error) {
+	if err := api.CheckSSHKey(req.SSHPublicKey); err != nil && !errors.Is(err, api.ErrKeyBody) {
+		return api.VM{}, invalid(err)
+	}
+	vm := api.VM{
+		Ref:               api.Ref{ID: id, Name: req.Name},
+		ProjectID:         project,
+		Type:              req.Type,
+		Location:          cmp.Or(req.Location, standInLocation),
+		State:             api.StateRunning,
+		NVLinkDomainID:    req.NVLinkDomainID,
+		MaintenancePolicy: "unspecified",
+		CreatedAt:         api.Timestamp(w.Now()),
+		UpdatedAt:         api.Timestamp(w.Now()),
+		Disks:             []api.AttachedDisk{},
+		Adapters:          []api.TransportAdapter{},
+	}
+	if len(req.NetworkInterfaces) == 0 {
+		req.NetworkInterfaces = []api.NetworkInterface{{}}
+	}
+	if subnet, err := ByID("subnet", w.Subnets(project), req.NetworkInterfaces[0].SubnetID); err == nil {
+		vm.Location = cmp.Or(req.Location, subnet.Location)
+	}
+	w.attachToInstance(&vm, req.VMAttachments)
+	return vm, w.claimCapacity(vm)
+}
+
+func updateInstance(w *World, vm *api.VM, req api.VMPatch) error {
+	before := *vm
+	switch req.Action {
+	case api.ActionStop:
+		vm.State = api.StateStopped
+	case api.ActionStart:
+		vm.State = api.StateRunning
+	case api.ActionUpdate:
+		vm.Type = cmp.Or(req.Type, vm.Type)
+		w.attachToInstance(vm, req.VMAttachments)
+	default:
+		return api.Invalid("action %q is not simulated; the actions are STOP, START and UPDATE", req.Action)
+	}
+	vm.UpdatedAt = api.Timestamp(w.Now())
+	if vm.Type == before.Type && vm.State == before.State {
+		return nil
+	}
+	releaseInstance(w, before)
+	return w.claimCapacity(*vm)
+}
+
+// attachToInstance replaces each list that is not nil. As for a pool, any ID stands in for what is attached.
+func (w *World) attachToInstance(vm *api.VM, req api.VMAttachments) {
+	vm.Adapters = orKeep(req.Adapters, vm.Adapters)
+	if req.Disks != nil {
+		vm.Disks = []api.AttachedDisk{}
+		for _, disk := range req.Disks {
+			vm.Disks = append(vm.Disks, api.AttachedDisk{ID: disk.DiskID, DiskRole: disk.DiskRole})
+		}
+	}
+	if len(req.NetworkInterfaces) > 0 {
+		vm.NetworkInterfaces = nil
+		for i, wanted := range req.NetworkInterfaces {
+			id := deriveID("interface", vm.ID, strconv.Itoa(i))
+			subnet := cmp.Or(wanted.SubnetID, defaultSubnetID(vm.ProjectID, vm.Location))
+			publicType := cmp.Or(wanted.Addresses().Public.Type, "dynamic")
+			nic := w.networkInterface(vm.ProjectID, id, subnet, publicType, hostNumber(id[:tagLength]))
+			vm.NetworkInterfaces = append(vm.NetworkInterfaces, nic)
+		}
+	}
+}
+
+// claimCapacity checks an instance's type, and counts it against capacity and quota if it runs.
+func (w *World) claimCapacity(vm api.VM) error {
+	if _, err := api.FindType(Types(), vm.Type); err != nil || vm.State != api.StateRunning {
+		return err
+	}
+	if free, binding := w.headroom(instance(vm)); free == 0 {
+		code, message := limitIssue(binding)
+		return api.Conflict("VM %s cannot start: %s: %s", vm.Name, code, message)
+	}
+	w.addRunning(instance(vm), 1)
+	return nil
+}
+
+func releaseInstance(w *World, vm api.VM) {
+	if vm.State == api.StateRunning {
+		w.addRunning(instance(vm), -1)
+	}
+}
