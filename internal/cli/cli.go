@@ -67,11 +67,11 @@ func (a *app) root() *cobra.Command {
 	root := commandGroup(
 		strings.TrimSuffix(filepath.Base(os.Args[0]), ".exe"),
 		"Rehearse node pools of Crusoe Managed Kubernetes",
-		commandGroup("kubernetes", "Manage clusters and node pools", a.nodePools(), a.clusters(), a.versions()),
-		commandGroup("compute", "Manage the VMs of node pools", a.vms()),
 		a.sim(),
 		a.install(),
 	)
+	root.AddCommand(a.vendorCommands()...)
+	addNotSimulated(root)
 	root.Long = "Rehearse node pools of Crusoe Managed Kubernetes in a simulator, " +
 		"with the verbs and flags of Crusoe's own command line.\n" +
 		"The world is in " + client.DefaultSimulatorDir + " or $" + client.EnvSimulatorDir +
@@ -166,7 +166,9 @@ func (a *app) localWorld() (err error) {
 func unknownCommand(parent *cobra.Command, name string) error {
 	var names []string
 	for _, cmd := range parent.Commands() {
-		names = append(names, cmd.Name())
+		if !cmd.Hidden {
+			names = append(names, cmd.Name())
+		}
 	}
 	return errors.New(api.Unknown("command", name, names))
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,13 +27,7 @@ type resourceCommands[T api.Object] struct {
 }
 
 func (k resourceCommands[T]) listCommand(short string) *cobra.Command {
-	return k.command("list", short, k.path+" list", func(ctx context.Context, _ []string) error {
-		objects, err := k.all(ctx)
-		if err != nil {
-			return err
-		}
-		return k.show(objects, func() { printTable(k.header, objects, k.row) })
-	})
+	return listing(k.app, k.path+" list", short, k.header, k.all, k.row)
 }
 
 // objectCommand makes a command that acts on one object, and completes its name.
@@ -115,4 +110,18 @@ func (k resourceCommands[T]) change(
 
 func printOperationWarnings(details api.OperationDetails) {
 	warnOfAny(details.Warning, details.Error, api.BudgetWarning(details.BrokenBudgets))
+}
+
+// listing makes a command that prints a table. path is the words that run it.
+func listing[T any](
+	a *app, path, short, header string, all func(context.Context) ([]T, error), row func(T) []any,
+) *cobra.Command {
+	verb := path[strings.LastIndex(path, " ")+1:]
+	return a.command(verb, short, path, func(ctx context.Context, _ []string) error {
+		items, err := all(ctx)
+		if err != nil {
+			return err
+		}
+		return a.show(items, func() { printTable(header, items, row) })
+	})
 }

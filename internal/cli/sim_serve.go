@@ -13,6 +13,11 @@ import (
 	"terraform-provider-crusoe/internal/simulator"
 )
 
+// olderProviderHint is said up front, because a request does not show which provider sent it. Those providers expect a
+// cluster's version back as they wrote it, and CMK v2 reports it without its build.
+const olderProviderHint = "For Crusoe's own provider before 1.5.0, which knows only CMK v1, " +
+	"first run: crusoe sim set generation 1"
+
 type envVar struct{ name, value string }
 
 // clientEnvironment is the environment with which a client reaches a server.
@@ -44,6 +49,7 @@ func (a *app) serve() *cobra.Command {
 				return err
 			}
 			fmt.Fprintf(os.Stderr, "Serving %s, with Kubernetes on %s.\n", api.PrintableLine(a.world.Dir()), server.KubeAddress)
+			fmt.Fprintln(os.Stderr, olderProviderHint)
 			lines := ""
 			for _, v := range append(clientEnvironment(server), envVar{client.EnvProject, server.ProjectID}) {
 				lines += fmt.Sprintf("export %s=%s\n", v.name, v.value) // addresses, IDs and base64url need no quotes
