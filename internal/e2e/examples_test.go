@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,6 +34,9 @@ func read(t testing.TB, path string) string {
 func TestTheExamplesOfTheReferenceApply(t *testing.T) {
 	t.Parallel()
 	for _, dir := range glob(t, "resources/*", "data-sources/*") {
+		if slices.Contains(glob(t, appliedTogether...), dir) {
+			continue
+		}
 		t.Run(strings.TrimPrefix(dir, examples), func(t *testing.T) {
 			t.Parallel()
 			w := newWorkdir(t)
@@ -51,6 +55,48 @@ func TestTheExamplesOfTheReferenceApply(t *testing.T) {
 			w.run(emptyPlan)
 		})
 	}
+}
+
+// appliedTogether are examples that share no address or name, so that one run of Terraform serves them all.
+var appliedTogether = []string{
+	"*/crusoe_storage_*", "*/crusoe_transport_*", "*/crusoe_compute_instance", "*/crusoe_projects",
+	"*/crusoe_*_networks", "*/crusoe_vpc_subnets",
+}
+
+func TestTheExamplesOfListingsAndStoredTypesApply(t *testing.T) {
+	t.Parallel()
+	w := newWorkdir(t)
+	w.copy(examples + "provider")
+	for _, dir := range glob(t, appliedTogether...) {
+		files, _ := filepath.Glob(dir + "/*.tf")
+		w.write(filepath.Base(dir)+".tf", read(t, files[0]))
+	}
+	w.run(apply,
+		`bastion_address = "240.`,
+		`keys_that_expire = [ "backup", ]`,
+		`"us-east1-a", "us-northcentral1-a"`,
+		`"eu-iceland1-a-h100-80gb-sxm-ib"`,
+		`"shared" = "172.16.0.0/12"`,
+		`project_ids = { "default" =`,
+		`subnets_in_us_east = [ "nodes", ]`,
+		`unversioned_buckets = [ "logs", ]`,
+	)
+
+	state := stateAttributes(t, filepath.Join(w.dir, "terraform.tfstate"))
+	imports := map[string]string{
+		"crusoe_transport_partition": "training", "crusoe_storage_disk": "datasets", "crusoe_storage_s3_bucket": "checkpoints",
+	}
+	forget := "terraform state rm"
+	for kind, name := range imports {
+		forget += " " + kind + "." + name
+	}
+	w.run(forget)
+	for kind, name := range imports {
+		script, _ := filepath.Abs(examples + "resources/" + kind + "/import.sh")
+		w.env = []string{"ID=" + strings.Trim(state[kind+"."+name+"..id"], `"`)}
+		w.run("sh "+script, "Import successful")
+	}
+	w.run(emptyPlan)
 }
 
 func TestTheExampleSuitesPassTwice(t *testing.T) {

@@ -3,7 +3,7 @@
 // Three promises shape it. An object that may exist is never left out of state. Nothing is
 // replaced unless a value that cannot change has really changed. After every apply the next plan is empty.
 //
-// The resources are in nodepool, cluster, network and simcontrol. They are built from managed (the lifecycle),
+// The resources are in nodepool, cluster, network, stored and simcontrol. They are built from managed (the lifecycle),
 // modifier (plan modifiers) and private (private state), with attribute, validate and tfvalue for the small parts.
 package provider
 
@@ -24,6 +24,7 @@ import (
 	"terraform-provider-crusoe/internal/provider/network"
 	"terraform-provider-crusoe/internal/provider/nodepool"
 	"terraform-provider-crusoe/internal/provider/simcontrol"
+	"terraform-provider-crusoe/internal/provider/stored"
 	"terraform-provider-crusoe/internal/provider/validate"
 	"terraform-provider-crusoe/internal/simulator"
 )
@@ -132,6 +133,11 @@ func (p *Provider) Resources(context.Context) []func() resource.Resource {
 		network.NewSubnetResource,
 		network.NewFirewallRuleResource,
 		network.NewPartitionResource,
+		network.NewTransportPartitionResource,
+		stored.NewDiskResource,
+		stored.NewInstanceResource,
+		stored.NewBucketResource,
+		stored.NewKeyResource,
 		simcontrol.NewCapacityResource,
 		simcontrol.NewQuotaResource,
 		simcontrol.NewSettingsResource,
@@ -147,6 +153,13 @@ func (p *Provider) DataSources(context.Context) []func() datasource.DataSource {
 		cluster.NewDataSource,
 		cluster.NewVersionsDataSource,
 		cluster.NewKubeconfigDataSource,
+		network.NewProjectsDataSource,
+		network.NewNetworksDataSource,
+		network.NewSubnetsDataSource,
+		network.NewTransportNetworksDataSource,
+		network.NewIBNetworksDataSource,
+		stored.NewBucketsDataSource,
+		stored.NewKeysDataSource,
 		simcontrol.NewClusterDataSource,
 	}
 }

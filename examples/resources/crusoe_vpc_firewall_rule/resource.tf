@@ -4,13 +4,13 @@ resource "crusoe_vpc_network" "main" {
 }
 
 resource "crusoe_vpc_firewall_rule" "https" {
-  name              = "https"
-  network           = crusoe_vpc_network.main.id
-  action            = "allow"
-  direction         = "ingress"
-  protocols         = "tcp"
-  source            = "0.0.0.0/0"
-  source_ports      = "*"
-  destination       = crusoe_vpc_network.main.cidr
-  destination_ports = "443"
+  name      = "https"
+  network   = crusoe_vpc_network.main.id
+  action    = "allow"
+  direction = "ingress"
+  protocols = "tcp"
+
+  sources                 = [{ cidr = "0.0.0.0/0" }]
+  destinations            = [{ resource_id = crusoe_vpc_network.main.id }]
+  destination_port_ranges = ["443", "8000-8080"]
 }

@@ -48,6 +48,7 @@ func dataSourceSchema() schema.Schema {
 				Optional:            true,
 				Computed:            true,
 			},
+			"routing_mode":                  attribute.String(aboutRouting),
 			"private":                       attribute.Bool(aboutPrivate),
 			"apiserver_extra_args":          attribute.StringMap("Extra flags for kube-apiserver."),
 			"scheduler_extra_args":          attribute.StringMap("Extra flags for kube-scheduler."),

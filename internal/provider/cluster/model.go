@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,7 @@ type dataSourceModel struct {
 	ClusterCIDR           types.String `tfsdk:"cluster_cidr"`
 	NodeCIDRMaskSize      types.Int64  `tfsdk:"node_cidr_mask_size"`
 	ServiceCIDR           types.String `tfsdk:"service_cluster_ip_range"`
+	RoutingMode           types.String `tfsdk:"routing_mode"`
 	AddOns                types.List   `tfsdk:"add_ons"`
 	Private               types.Bool   `tfsdk:"private"`
 	APIServerArgs         types.Map    `tfsdk:"apiserver_extra_args"`
@@ -56,6 +58,9 @@ func (m *dataSourceModel) refresh(c api.Cluster) {
 	m.SubnetID = tfvalue.RefreshString(m.SubnetID, c.SubnetID, tfvalue.SameID)
 	m.ClusterCIDR = tfvalue.RefreshString(m.ClusterCIDR, c.ClusterCIDR, tfvalue.Equal)
 	m.ServiceCIDR = tfvalue.RefreshString(m.ServiceCIDR, c.ServiceCIDR, tfvalue.Equal)
+	if c.RoutingMode != "" || !tfvalue.Known(m.RoutingMode) {
+		m.RoutingMode = types.StringValue(cmp.Or(c.RoutingMode, api.RoutingOverlay))
+	}
 	if c.NodeCIDRMaskSize != 0 || !tfvalue.Known(m.NodeCIDRMaskSize) {
 		m.NodeCIDRMaskSize = tfvalue.FromInt(c.NodeCIDRMaskSize)
 	}
@@ -103,6 +108,7 @@ func (m *model) createRequest() api.ClusterPost {
 			ClusterCIDR:      m.ClusterCIDR.ValueString(),
 			NodeCIDRMaskSize: tfvalue.ToInt(m.NodeCIDRMaskSize),
 			ServiceCIDR:      m.ServiceCIDR.ValueString(),
+			RoutingMode:      m.RoutingMode.ValueString(),
 			ExtraArgs:        m.updateRequest(&model{}),
 		},
 	}

@@ -39,6 +39,7 @@ func (r *clusterResource) ModifyPlan(
 	addOns := slices.DeleteFunc(tfvalue.ToStrings(plan.Config.AddOns), func(name string) bool { return name == "" })
 	w.Warn("add_ons", "Add-on is not known", api.AddOnWarning(addOns))
 	r.checkSubnet(ctx, w, plan)
+	r.checkRouting(ctx, w, plan.Config)
 }
 
 func warnOfReplacement(w managed.Warner, plan managed.Plan[model]) {
@@ -66,6 +67,26 @@ func (r *clusterResource) checkSubnet(ctx context.Context, w managed.Warner, pla
 	} else if slices.Contains(plan.ReplacedBy, "subnet_id") && !r.Client.Simulated() { // there any ID is a subnet
 		managed.Succeeded(w.Diags, "check the replacement's subnet", err)
 	}
+}
+
+// checkRouting refuses a range for pods that native routing cannot use. What cannot be read is left to the apply.
+func (r *clusterResource) checkRouting(ctx context.Context, w managed.Warner, config *model) {
+	spec := config.createRequest().ClusterSpec
+	if spec.RoutingMode != api.RoutingNative || config.ClusterCIDR.IsUnknown() {
+		return
+	}
+	var network *api.Network
+	var subnets []api.Subnet
+	project := config.ProjectID.ValueString()
+	if r.Client != nil && tfvalue.IsSet(config.SubnetID) && !config.ProjectID.IsUnknown() {
+		subnets, _ = r.Client.Subnets(project).List(ctx, nil)
+	}
+	if subnet, err := api.Pick("subnet", config.SubnetID.ValueString(), subnets); err == nil {
+		if found, err := r.Client.Networks(project).Get(ctx, subnet.NetworkID); err == nil {
+			network = &found
+		}
+	}
+	validate.Reject(w.Diags, "cluster_cidr", "CIDR range", spec.CheckNativeRouting(network, subnets))
 }
 
 // checkVersion refuses a change of version. The API cannot make one, and a replacement would be too easy a way to

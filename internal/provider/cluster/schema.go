@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -28,6 +29,7 @@ const (
 	aboutClusterCIDR = "CIDR range for the addresses of pods."
 	aboutNodeMask    = "Prefix length of each node's share of `cluster_cidr`."
 	aboutServiceCIDR = "CIDR range for the addresses of Services."
+	aboutRouting     = "How pods' traffic is routed: `overlay` or `native`."
 	aboutPrivate     = "Whether the control plane has no public address."
 	aboutDNSName     = "Host name of the control plane."
 	aboutPoolIDs     = "IDs of the cluster's node pools, as of the last refresh."
@@ -81,6 +83,17 @@ func resourceSchema(ctx context.Context) schema.Schema {
 				PlanModifiers: []planmodifier.Int64{
 					int64planmodifier.UseStateForUnknown(),
 					int64planmodifier.RequiresReplace(),
+				},
+			},
+			"routing_mode": schema.StringAttribute{
+				MarkdownDescription: aboutRouting + " Default: `overlay`. `native` needs a `cluster_cidr` that is inside the " +
+					"VPC and clear of its subnets, and at Crusoe an account that is enabled for it." + attribute.Replaces,
+				Optional:   true,
+				Computed:   true,
+				Validators: validate.With("routing mode", api.CheckRoutingMode),
+				PlanModifiers: []planmodifier.String{
+					stringplanmodifier.UseStateForUnknown(),
+					modifier.RequiresReplaceUnless(sameRoutingMode),
 				},
 			},
 			"add_ons": schema.ListAttribute{
@@ -180,6 +193,11 @@ func extraArgsAttribute(component string) schema.Attribute {
 }
 
 func sameText(a, b string) bool { return strings.TrimSpace(a) == strings.TrimSpace(b) }
+
+// sameRoutingMode allows for state that was written before the argument existed.
+func sameRoutingMode(a, b string) bool {
+	return cmp.Or(a, api.RoutingOverlay) == cmp.Or(b, api.RoutingOverlay)
+}
 
 func sameAddOns(a, b types.List) bool {
 	return tfvalue.SameSet(tfvalue.ToStrings(a), tfvalue.ToStrings(b))

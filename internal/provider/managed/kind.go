@@ -57,6 +57,7 @@ func Patched[T api.Object](changed client.Changed[T], err error) (Updated[T], er
 type Model[M any, T api.Object] interface {
 	*M
 	object() *Object
+	Ref() api.Ref
 	GetTimeouts() timeouts.Value
 	// Refresh is the one mapping from the API that create, read, update and import all end in.
 	Refresh(object T, priv *private.State)
@@ -79,6 +80,9 @@ func NewObject(ref api.Ref, projectID string) Object {
 }
 
 func (o *Object) object() *Object { return o }
+
+// Ref has the object's ID and name.
+func (o *Object) Ref() api.Ref { return api.Ref{ID: o.ID.ValueString(), Name: o.Name.ValueString()} }
 
 // GetTimeouts gives the defaults. A model with a timeouts block has a method of its own.
 func (*Object) GetTimeouts() timeouts.Value { return timeouts.Value{} }

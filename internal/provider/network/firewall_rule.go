@@ -1,14 +1,17 @@
 package network
 
 import (
-	"cmp"
 	"context"
 	"strings"
 
-	"github.com/google/uuid"
+	"github.com/hashicorp/terraform-plugin-framework-validators/listvalidator"
+	"github.com/hashicorp/terraform-plugin-framework-validators/stringvalidator"
+	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/listplanmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema/planmodifier"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema/stringplanmodifier"
 	"github.com/hashicorp/terraform-plugin-framework/schema/validator"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -32,17 +35,26 @@ type firewallRuleModel struct {
 	SourcePorts      types.String `tfsdk:"source_ports"`
 	Destination      types.String `tfsdk:"destination"`
 	DestinationPorts types.String `tfsdk:"destination_ports"`
+
+	Sources               types.List `tfsdk:"sources"`
+	SourcePortRanges      types.List `tfsdk:"source_port_ranges"`
+	Destinations          types.List `tfsdk:"destinations"`
+	DestinationPortRanges types.List `tfsdk:"destination_port_ranges"`
+}
+
+type firewallRuleResource struct {
+	*managed.Resource[firewallRuleModel, api.FirewallRule, *firewallRuleModel]
 }
 
 // NewFirewallRuleResource returns crusoe_vpc_firewall_rule.
 func NewFirewallRuleResource() resource.Resource {
-	return managed.NewResource(managed.Kind[firewallRuleModel, api.FirewallRule]{
+	return &firewallRuleResource{managed.NewResource(managed.Kind[firewallRuleModel, api.FirewallRule]{
 		TypeName:   "crusoe_vpc_firewall_rule",
 		Schema:     firewallRuleSchema,
 		Collection: (*client.Client).FirewallRules,
 		Create:     createFirewallRule,
 		Update:     updateFirewallRule,
-	})
+	})}
 }
 
 func firewallRuleSchema(context.Context) schema.Schema {
@@ -60,86 +72,129 @@ func firewallRuleSchema(context.Context) schema.Schema {
 				validate.With("action", api.CheckFirewallAction)...),
 			"direction": attribute.RequiredReplacing("`ingress` or `egress`.",
 				validate.With("direction", api.CheckFirewallDirection)...),
-			"protocols": commaList("Protocols, separated by commas, such as `tcp,udp`.",
-				sameProtocols, validate.NotEmpty("protocols")),
-			"source": commaList("CIDR ranges or resource IDs that traffic comes from, separated by commas.",
-				sameEndpoints, validEndpoints),
-			"source_ports": commaList("Ports and ranges that traffic comes from, such as `80,3000-8080`, or `*`.",
-				samePorts, validPorts),
-			"destination": commaList("CIDR ranges or resource IDs that traffic goes to, separated by commas.",
-				sameEndpoints, validEndpoints),
-			"destination_ports": commaList("Ports and ranges that traffic goes to, or `*`.", samePorts, validPorts),
+			"protocols": schema.StringAttribute{
+				MarkdownDescription: "Protocols, separated by commas, such as `tcp,udp`. `icmp` stands alone, and takes " +
+					"no ports." + attribute.InPlace,
+				Required:      true,
+				Validators:    validate.NotEmpty("protocols"),
+				PlanModifiers: []planmodifier.String{modifier.KeepAdoptedValue(tfvalue.Same(sameProtocols).OfValues)},
+			},
+
+			"sources":                 endpointList("Where traffic comes from.", "source"),
+			"destinations":            endpointList("Where traffic goes to.", "destination"),
+			"source_port_ranges":      portList("Ports that traffic comes from."),
+			"destination_port_ranges": portList("Ports that traffic goes to."),
+
+			"source":            commaList("sources", sameEndpoints, validEndpoints),
+			"destination":       commaList("destinations", sameEndpoints, validEndpoints),
+			"source_ports":      commaList("source_port_ranges", samePorts, validPorts),
+			"destination_ports": commaList("destination_port_ranges", samePorts, validPorts),
 		},
 	}
 }
 
-func commaList(description string, same tfvalue.Same, validators []validator.String) schema.Attribute {
+func commaList(newerForm string, same tfvalue.Same, validators []validator.String) schema.Attribute {
 	return schema.StringAttribute{
-		MarkdownDescription: description + attribute.InPlace,
-		Required:            true,
+		MarkdownDescription: "The older form of `" + newerForm + "`: its values, separated by commas." + attribute.InPlace,
+		Optional:            true,
+		Computed:            true,
 		Validators:          validators,
-		PlanModifiers:       []planmodifier.String{modifier.KeepAdoptedValue(same.OfValues)},
+		PlanModifiers: []planmodifier.String{
+			stringplanmodifier.UseStateForUnknown(),
+			modifier.KeepAdoptedValue(same.OfValues),
+		},
 	}
 }
 
-// The API respells and reorders what it stores, so these lists are compared by what they mean.
-
-func items(list string) []string {
-	return append([]string{}, strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' })...)
+func listModifiers(same tfvalue.Same) []planmodifier.List {
+	return []planmodifier.List{
+		listplanmodifier.UseStateForUnknown(),
+		modifier.KeepAdoptedValue(func(a, b types.List) bool { return same(asText(a), asText(b)) }),
+	}
 }
 
-func sameProtocols(a, b string) bool {
-	return tfvalue.SameSet(items(strings.ToLower(a)), items(strings.ToLower(b)))
+func portList(description string) schema.Attribute {
+	valid := validate.With("ports", func(text string) error { return api.CheckPorts([]string{api.NormalizePorts(text)}) })
+	return schema.ListAttribute{
+		MarkdownDescription: description + " Each is a port, a range such as `3000-8080`, or `*`. Default: all ports." +
+			attribute.InPlace,
+		ElementType: types.StringType,
+		Optional:    true,
+		Computed:    true,
+		Validators: []validator.List{
+			listvalidator.SizeAtLeast(1),
+			listvalidator.NoNullValues(),
+			listvalidator.ValueStringsAre(valid...),
+		},
+		PlanModifiers: listModifiers(samePorts),
+	}
 }
 
-func ports(list string) []string { return tfvalue.Map(items(list), api.NormalizePorts) }
-
-// samePorts takes no ports for all ports, as the API does.
-func samePorts(a, b string) bool {
-	return tfvalue.SameSet(ports(cmp.Or(a, api.AllPorts)), ports(cmp.Or(b, api.AllPorts)))
-}
-
-func endpoints(list string) []api.FirewallEndpoint {
-	return tfvalue.Map(items(list), func(item string) api.FirewallEndpoint {
-		if uuid.Validate(item) == nil {
-			return api.FirewallEndpoint{ResourceID: item}
-		}
-		return api.FirewallEndpoint{CIDR: item}
+func endpointList(description, olderForm string) schema.Attribute {
+	validCIDR := validate.With("address", func(text string) error {
+		return api.CheckEndpoints([]api.FirewallEndpoint{{CIDR: text}})
 	})
-}
-
-func endpointText(e api.FirewallEndpoint) string { return cmp.Or(e.ResourceID, e.CIDR) }
-
-func sameEndpoints(a, b string) bool {
-	normalized := func(e api.FirewallEndpoint) string { return strings.ToLower(endpointText(e.Normalize())) }
-	return tfvalue.SameSet(tfvalue.Map(endpoints(a), normalized), tfvalue.Map(endpoints(b), normalized))
+	return schema.ListNestedAttribute{
+		MarkdownDescription: description + " Each element has either `cidr` or `resource_id`. A rule needs this or `" +
+			olderForm + "`." + attribute.InPlace,
+		Optional: true,
+		Computed: true,
+		NestedObject: schema.NestedAttributeObject{Attributes: map[string]schema.Attribute{
+			"cidr": schema.StringAttribute{
+				MarkdownDescription: "A CIDR range, or one address." + attribute.InPlace,
+				Optional:            true,
+				Validators: append(validCIDR,
+					stringvalidator.ExactlyOneOf(path.MatchRelative().AtParent().AtName("resource_id"))),
+			},
+			"resource_id": schema.StringAttribute{
+				MarkdownDescription: "ID of a network, subnet or VM." + attribute.InPlace,
+				Optional:            true,
+				Validators:          validate.NotEmpty("resource ID"),
+			},
+		}},
+		Validators: []validator.List{
+			listvalidator.SizeAtLeast(1),
+			listvalidator.NoNullValues(),
+			listvalidator.AtLeastOneOf(path.MatchRoot(olderForm)),
+		},
+		PlanModifiers: listModifiers(sameEndpoints),
+	}
 }
 
 func (m *firewallRuleModel) Refresh(r api.FirewallRule, _ *private.State) {
-	refresh := func(prior types.String, reported []string, same tfvalue.Same) types.String {
-		if list := strings.Join(reported, ","); !tfvalue.Known(prior) || !same(prior.ValueString(), list) {
-			return types.StringValue(list)
-		}
-		return prior
-	}
+	importing := m.Action.IsNull()
 	m.Network = tfvalue.RefreshString(m.Network, r.NetworkID, tfvalue.SameID)
 	m.Action = types.StringValue(r.Action)
 	m.Direction = types.StringValue(r.Direction)
-	m.Protocols = refresh(m.Protocols, r.Protocols, sameProtocols)
-	m.Source = refresh(m.Source, tfvalue.Map(r.Sources, endpointText), sameEndpoints)
-	m.SourcePorts = refresh(m.SourcePorts, r.SourcePorts, samePorts)
-	m.Destination = refresh(m.Destination, tfvalue.Map(r.Destinations, endpointText), sameEndpoints)
-	m.DestinationPorts = refresh(m.DestinationPorts, r.DestinationPorts, samePorts)
+	m.Protocols = tfvalue.RefreshString(m.Protocols, strings.Join(r.Protocols, ","), sameProtocols)
+
+	source, destination, sourcePorts, destinationPorts := m.parts()
+	source.refresh(fromEndpoints(r.Sources), importing)
+	destination.refresh(fromEndpoints(r.Destinations), importing)
+	sourcePorts.refresh(tfvalue.FromStrings(r.SourcePorts), importing)
+	destinationPorts.refresh(tfvalue.FromStrings(r.DestinationPorts), importing)
+}
+
+func (m *firewallRuleModel) match() api.FirewallMatch {
+	source, destination, sourcePorts, destinationPorts := m.parts()
+	return api.FirewallMatch{
+		Protocols:        items(m.Protocols.ValueString()),
+		Sources:          source.endpoints(),
+		Destinations:     destination.endpoints(),
+		SourcePorts:      ports(sourcePorts.value()),
+		DestinationPorts: ports(destinationPorts.value()),
+	}
 }
 
 func (m *firewallRuleModel) updateRequest() api.FirewallRulePatch {
-	return api.FirewallRulePatch{Name: m.Name.ValueString(), FirewallMatch: api.FirewallMatch{
-		Protocols:        items(m.Protocols.ValueString()),
-		Sources:          endpoints(m.Source.ValueString()),
-		SourcePorts:      ports(m.SourcePorts.ValueString()),
-		Destinations:     endpoints(m.Destination.ValueString()),
-		DestinationPorts: ports(m.DestinationPorts.ValueString()),
-	}}
+	match := m.match()
+	// In a patch an empty list clears the ports, so all ports are spelled out, as Crusoe's provider does.
+	for _, list := range []*[]string{&match.SourcePorts, &match.DestinationPorts} {
+		if len(*list) == 0 && !hasICMP(m.Protocols.ValueString()) {
+			*list = []string{api.AllPorts}
+		}
+	}
+	return api.FirewallRulePatch{Name: m.Name.ValueString(), FirewallMatch: match}
 }
 
 func createFirewallRule(

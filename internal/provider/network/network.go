@@ -1,4 +1,4 @@
-// Package network has the resources for the network that a pool sits in.
+// Package network has the resources and data sources for the project and the network that a pool sits in.
 //
 // Their schema versions are those of Crusoe's provider, so that its state loads.
 package network

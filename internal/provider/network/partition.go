@@ -16,6 +16,8 @@ import (
 	"terraform-provider-crusoe/internal/provider/validate"
 )
 
+const partitionTypeName = "crusoe_ib_partition"
+
 type partitionModel struct {
 	managed.Object
 	IBNetworkID types.String `tfsdk:"ib_network_id"`
@@ -24,7 +26,7 @@ type partitionModel struct {
 // NewPartitionResource returns crusoe_ib_partition.
 func NewPartitionResource() resource.Resource {
 	return managed.NewResource(managed.Kind[partitionModel, api.Partition]{
-		TypeName:   "crusoe_ib_partition",
+		TypeName:   partitionTypeName,
 		Schema:     partitionSchema,
 		Collection: (*client.Client).Partitions,
 		Create:     createPartition,
@@ -33,8 +35,9 @@ func NewPartitionResource() resource.Resource {
 
 func partitionSchema(context.Context) schema.Schema {
 	return schema.Schema{
-		Version:             1,
-		MarkdownDescription: "An isolated part of an InfiniBand network. It cannot be deleted while a pool is in it.",
+		Version: 1,
+		MarkdownDescription: "An isolated part of an InfiniBand network. It cannot be deleted while a pool is in it. " +
+			"`crusoe_transport_partition` is its newer name.",
 		Attributes: map[string]schema.Attribute{
 			"id": attribute.ID("ID of the partition."),
 			"name": attribute.RequiredReplacing("Name of the partition, unique in its project.",

@@ -1,0 +1,2 @@
+# By ID, in the provider's project. For another project, give "$ID,$PROJECT_ID".
+terraform import crusoe_storage_disk.datasets "$ID"

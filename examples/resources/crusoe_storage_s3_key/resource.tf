@@ -1,0 +1,3 @@
+resource "crusoe_storage_s3_key" "trainer" {
+  alias = "trainer"
+}
