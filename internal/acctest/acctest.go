@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -37,8 +38,8 @@ func Isolate(home string) error {
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
 		ours := strings.HasPrefix(name, "TF_ACC") || strings.HasPrefix(name, "CRUSOE_TEST_")
-		if !ours &&
-			(strings.HasPrefix(name, "CRUSOE_") || strings.HasPrefix(name, "TF_") || strings.HasPrefix(name, "XDG_") || name == "KUBECONFIG") {
+		hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+		if !ours && slices.ContainsFunc([]string{"CRUSOE_", "TF_", "XDG_", "HELM_", "KUBECONFIG"}, hasPrefix) {
 			_ = os.Unsetenv(name)
 		}
 	}

@@ -22,12 +22,17 @@ func TestThePagesPrintWhatTheyShow(t *testing.T) {
 	t.Parallel()
 	for _, page := range []string{
 		"index",
+		"guides/autoscaler",
+		"guides/existing-configurations",
 		"guides/incident-gpu-leak",
 		"guides/incident-node-drift",
 		"guides/incident-node-imbalance",
 		"guides/incident-scale-from-zero",
 		"guides/lifecycle",
+		"guides/remote-endpoint",
+		"guides/simulator",
 		"guides/testing",
+		"guides/workloads",
 	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
