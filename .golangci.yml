@@ -86,6 +86,17 @@ linters:
           allow: [terraform-provider-crusoe/internal/engine]
           deny:
             - { pkg: terraform-provider-crusoe/internal, desc: store knows only the engine's records }
+        importer:
+          files: ["**/internal/importer/**", "!$test"]
+          list-mode: lax
+          allow:
+            - terraform-provider-crusoe/internal/api
+            - terraform-provider-crusoe/internal/engine
+            - terraform-provider-crusoe/internal/importer/
+            - terraform-provider-crusoe/internal/kube
+            - terraform-provider-crusoe/internal/simulator
+          deny:
+            - { pkg: terraform-provider-crusoe/internal, desc: importer only turns files into what a world takes in }
         client:
           files: ["**/internal/client/**", "!$test"]
           list-mode: lax

@@ -13,6 +13,7 @@ const (
 	EventClusterCreating EventKind = "ClusterCreating"
 	EventClusterRunning  EventKind = "ClusterRunning"
 	EventClusterDeleted  EventKind = "ClusterDeleted"
+	EventClusterImported EventKind = "ClusterImported"
 	EventStandInCreated  EventKind = "StandInCreated"
 	EventManifestApplied EventKind = "ManifestApplied"
 	EventObjectsDeleted  EventKind = "ObjectsDeleted"
@@ -96,7 +97,7 @@ const (
 var eventKinds = map[SubjectKind][]EventKind{
 	SubjectCluster: {
 		EventClusterCreating, EventClusterRunning, EventClusterDeleted, EventStandInCreated, EventManifestApplied,
-		EventObjectsDeleted,
+		EventObjectsDeleted, EventClusterImported,
 	},
 	SubjectNodePool: {
 		EventPoolCreating, EventPoolUpdating, EventPoolRotating, EventPoolDeleting, EventPoolDeleted,

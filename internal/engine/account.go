@@ -8,7 +8,7 @@ import (
 )
 
 // unlimitedVMs is reported as free where no capacity or quota is set, since the API has no word for "no limit".
-const unlimitedVMs = maxClusterNodes
+const unlimitedVMs = MaxClusterNodes
 
 // User is whoever calls the simulator.
 func User() api.User {

@@ -140,7 +140,7 @@ func (w *World) Limits() []api.Limit { return append([]api.Limit{}, w.ledger().L
 
 // Limit reads one limit.
 func (w *World) Limit(k api.LimitKey) (api.Limit, error) {
-	k, err := resolveLimit(k)
+	k, err := w.resolveLimit(k)
 	if err != nil {
 		return api.Limit{}, err
 	}
@@ -153,7 +153,7 @@ func (w *World) Limit(k api.LimitKey) (api.Limit, error) {
 
 // SetLimit sets a capacity or quota. VMs that already run beyond it stay.
 func (w *World) SetLimit(limit api.Limit) error {
-	k, err := resolveLimit(limit.LimitKey)
+	k, err := w.resolveLimit(limit.LimitKey)
 	if err != nil {
 		return err
 	}
@@ -169,7 +169,7 @@ func (w *World) SetLimit(limit api.Limit) error {
 
 // ClearLimit makes a capacity or quota unlimited again.
 func (w *World) ClearLimit(k api.LimitKey) error {
-	k, err := resolveLimit(k)
+	k, err := w.resolveLimit(k)
 	if _, ok := w.ledger().Limits.get(k); ok {
 		w.ledger().Limits.clear(k)
 		w.logControl(api.EventLimitCleared, k.Type, fmt.Sprintf("%s is no longer set in %s", k.Kind, k.Where()))
@@ -178,10 +178,10 @@ func (w *World) ClearLimit(k api.LimitKey) error {
 	return err
 }
 
-func resolveLimit(k api.LimitKey) (api.LimitKey, error) {
+func (w *World) resolveLimit(k api.LimitKey) (api.LimitKey, error) {
 	if k.Kind == api.Quota && k.Scope != "" {
 		k.Scope = ProjectID(k.Scope)
 	}
-	_, err := api.FindType(Types(), k.Type)
+	_, err := api.FindType(w.InstanceTypes(), k.Type)
 	return k, cmp.Or(invalid(api.OneOf("limit", string(k.Kind), string(api.Capacity), string(api.Quota))), err)
 }

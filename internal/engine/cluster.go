@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	maxClusterNodes = 5000
+	// MaxClusterNodes is how many nodes the pools of a cluster may ask for.
+	MaxClusterNodes = 5000
 
 	defaultClusterCIDR = "10.234.0.0/17"
 	defaultServiceCIDR = "10.233.0.0/18"
@@ -36,6 +37,14 @@ type cluster struct {
 	Task  *task     `json:"task,omitempty"`
 	// DeleteFailed keeps the cluster in STATE_DELETING between attempts.
 	DeleteFailed bool `json:"delete_failed,omitempty"`
+
+	// The rest is set only for an imported cluster.
+
+	// VersionUnknown is set if the real cluster may have any version.
+	VersionUnknown bool   `json:"version_unknown,omitempty"`
+	RealProjectID  string `json:"real_project_id,omitempty"`
+	// Profiles has one for each pool whose nodes were seen. It outlives the pool, for the one that replaces it.
+	Profiles []*NodeProfile `json:"profiles,omitempty"`
 }
 
 // poolRef repeats what must be known of a pool without loading its VMs.
@@ -45,7 +54,16 @@ type poolRef struct {
 	Count     int    `json:"count"`
 	// Uses lists the IDs of its subnet and partition.
 	Uses []string `json:"uses"`
+	// NodePrefix is set for an imported pool.
+	NodePrefix string `json:"node_prefix,omitempty"`
 }
+
+func (p *pool) ref() poolRef {
+	return poolRef{p.Ref, p.ProjectID, p.Count, []string{p.SubnetID, p.PartitionID}, p.NodePrefix}
+}
+
+// nodePrefix is how the name of each new VM of the pool starts. An imported one can have any name.
+func (r poolRef) nodePrefix() string { return cmp.Or(r.NodePrefix, nodeNamePrefix(r.ID)) }
 
 func (c *cluster) state() api.State {
 	switch {
@@ -65,7 +83,7 @@ func (c *cluster) version() api.Version {
 
 // room is how many more nodes the cluster's pools may ask for.
 func (c *cluster) room() int {
-	room := maxClusterNodes
+	room := MaxClusterNodes
 	for _, p := range c.Pools {
 		room -= p.Count
 	}

@@ -34,7 +34,7 @@ func (w *World) completeEvent(e api.Event) api.Event {
 	}
 	if e.Fields.Node != "" && e.Fields.NodePoolID == "" {
 		for _, ref := range w.poolRefs(e.ClusterID) {
-			if strings.HasPrefix(e.Fields.Node, nodeNamePrefix(ref.ID)) {
+			if strings.HasPrefix(e.Fields.Node, ref.nodePrefix()) {
 				e.Fields.NodePool, e.Fields.NodePoolID = ref.Name, ref.ID
 			}
 		}

@@ -22,6 +22,8 @@ type kubernetes struct {
 	// Header leads to the model's own records.
 	Header     kube.Header `json:"header"`
 	Autoscaler autoscaler  `json:"autoscaler,omitzero"`
+	// OtherNodes are the imported ones that belong to no pool.
+	OtherNodes []*kube.Node `json:"other_nodes,omitempty"`
 
 	// Objects is the model. Get it through World.kubernetes, which opens it.
 	Objects *kube.Cluster `json:"-"`
@@ -71,7 +73,7 @@ func (w *World) environment(k *kubernetes) kube.Environment {
 		PodStart:         w.duration(podStartTime),
 		NoDefaultGrace:   w.noDefaultGrace,
 		PoolLabel:        api.LabelPoolName,
-		LeakGPUs:         func(n *kube.Node) bool { return w.TriggerFault(gpuLeak, k.poolOf(n).ID) },
+		LeakGPUs:         func(n *kube.Node) bool { return w.leaksGPUs(k, n) },
 		BeforeNodeUpdate: func(n *kube.Node) { w.beforeNodeUpdate(k, n) },
 		NodeDeleted:      func(n *kube.Node) { w.nodeDeleted(k, n) },
 		Log:              func(entry kube.LogEntry) { w.logKubernetes(k, entry) },

@@ -27,7 +27,7 @@ func (w *World) refreshNodes(k *kubernetes) {
 	if !k.nodesStale && k.pools != nil && slices.Equal(pools, k.pools) {
 		return
 	}
-	var nodes []*kube.Node
+	nodes := slices.Clone(k.OtherNodes)
 	k.draining = nil
 	for _, p := range pools {
 		for _, v := range p.VMs {
@@ -49,11 +49,31 @@ func (w *World) refreshNodes(k *kubernetes) {
 // editPool has the changes to one of kubernetes.pools stored.
 func (w *World) editPool(p *pool) *pool { return must[pool](w, kindPool, p.ID) }
 
+// poolOf returns nil for one of OtherNodes.
 func (k *kubernetes) poolOf(n *kube.Node) *pool {
-	return k.pools[slices.IndexFunc(k.pools, func(p *pool) bool { return strings.HasPrefix(n.Name, nodeNamePrefix(p.ID)) })]
+	for _, p := range k.pools {
+		if strings.HasPrefix(n.Name, p.ref().nodePrefix()) {
+			return p
+		}
+	}
+	for _, p := range k.pools { // an imported node can have any name
+		if slices.ContainsFunc(p.VMs, func(v *vm) bool { return v.Node == n }) ||
+			slices.ContainsFunc(p.Orphans, func(o orphan) bool { return o.Node == n }) {
+			return p
+		}
+	}
+	return nil
+}
+
+func (w *World) leaksGPUs(k *kubernetes, n *kube.Node) bool {
+	p := k.poolOf(n)
+	return p != nil && w.TriggerFault(gpuLeak, p.ID)
 }
 
 func (w *World) beforeNodeUpdate(k *kubernetes, n *kube.Node) {
+	if k.poolOf(n) == nil {
+		return
+	}
 	p := w.editPool(k.poolOf(n))
 	for _, v := range p.where(func(v *vm) bool { return v.Node == n && v.Original == nil && !p.v2() }) {
 		v.Original = registrationOf(n)
@@ -61,8 +81,12 @@ func (w *World) beforeNodeUpdate(k *kubernetes, n *kube.Node) {
 }
 
 func (w *World) nodeDeleted(k *kubernetes, n *kube.Node) {
-	p := w.editPool(k.poolOf(n))
 	k.nodesStale = true
+	if k.poolOf(n) == nil {
+		k.OtherNodes = slices.DeleteFunc(k.OtherNodes, func(other *kube.Node) bool { return other == n })
+		return
+	}
+	p := w.editPool(k.poolOf(n))
 	p.Orphans = slices.DeleteFunc(p.Orphans, func(o orphan) bool { return o.Node == n })
 	for _, v := range p.where(func(v *vm) bool { return v.Node == n }) {
 		v.Registered = false

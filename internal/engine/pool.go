@@ -26,8 +26,15 @@ type pool struct {
 	PublicIPType   string    `json:"public_ip_type"`
 	Created        time.Time `json:"created"`
 	Updated        time.Time `json:"updated"`
-	// LongNodeNames is set for an imported pool whose Nodes are named VM.LOCATION.compute.internal.
-	LongNodeNames bool `json:"long_node_names,omitempty"`
+
+	// RealID and NodePrefix are set for an imported pool, so that its nodes' labels and names keep the real ID.
+	RealID     string `json:"real_id,omitempty"`
+	NodePrefix string `json:"node_prefix,omitempty"`
+	// RealProjectID and Profile are set for any pool of an imported cluster, if the import showed them.
+	RealProjectID string       `json:"real_project_id,omitempty"`
+	Profile       *NodeProfile `json:"profile,omitempty"`
+	// ImportedType is set if the catalogue lacks Type.
+	ImportedType *api.InstanceType `json:"imported_type,omitempty"`
 
 	// Count is set through setCount, which keeps the cluster's copy in step.
 	Count       int              `json:"count"`
@@ -116,6 +123,9 @@ func (p *pool) state() api.State {
 }
 
 func (p *pool) instanceType() api.InstanceType {
+	if p.ImportedType != nil {
+		return *p.ImportedType
+	}
 	t, _ := api.FindType(Types(), p.Type) // checked when the pool was created
 	return t
 }
@@ -166,12 +176,19 @@ func (p *pool) labels() map[string]string {
 	class, _, _ := strings.Cut(p.Type, ".")
 	labels := map[string]string{
 		api.LabelPoolName:      p.Name,
-		api.LabelPoolID:        p.ID,
-		api.LabelProjectID:     p.ProjectID,
+		api.LabelPoolID:        cmp.Or(p.RealID, p.ID),
+		api.LabelProjectID:     cmp.Or(p.RealProjectID, p.ProjectID),
 		api.LabelInstanceClass: class,
 	}
 	if gpu := p.instanceType().GPUType; gpu != "" {
 		labels[api.LabelAccelerator] = gpu
+	}
+	if p.Profile != nil { // real nodes know better than the catalogue
+		for _, key := range []string{api.LabelInstanceClass, api.LabelAccelerator} {
+			if value, seen := p.Profile.Labels[key]; seen {
+				labels[key] = value
+			}
+		}
 	}
 	maps.Copy(labels, p.Template.Labels)
 	return labels

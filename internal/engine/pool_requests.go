@@ -20,6 +20,34 @@ func (w *World) CreatePool(project string, req api.NodePoolPost) (api.Accepted, 
 	if state := c.state(); state == api.StateProvisioning || state == api.StateDeleting {
 		return api.Accepted{}, api.Conflict("cluster %q is in %s and cannot take a node pool", c.Name, state)
 	}
+	p := w.newPool(c, project, req)
+	// Whatever can change later goes through the same checks as a change does.
+	settings := settingsOf(req)
+	_, typeErr := api.FindType(w.InstanceTypes(), req.Type)
+	if err := cmp.Or(api.CheckName(req.Name), typeErr, api.CheckPublicIPType(p.PublicIPType),
+		w.checkSubnet(project, p.SubnetID, p.Location), checkPatch(c, p, settings)); err != nil {
+		return api.Accepted{}, invalid(err)
+	}
+	byName := func(r poolRef, name string) int { return cmp.Compare(r.Name, name) }
+	i, taken := slices.BinarySearchFunc(c.Pools, p.Name, byName)
+	if taken {
+		return api.Accepted{}, api.Conflict("a node pool named %q already exists in cluster %q", p.Name, c.Name)
+	}
+
+	p.ID = w.issueID(kindPool, c.ID, p.Name)
+	insert(w, kindPool, p.ID, p)
+	c.Pools = slices.Insert(c.Pools, i, p.ref())
+	w.applyPatch(p, settings)
+	w.logPool(p, api.EventPoolCreating, "asked for %s of type %s", api.Plural(p.Count, "node"), p.Type)
+	t := w.startPoolTask(p, verbCreate, 0)
+	if c.StandIn {
+		t.Warning = fmt.Sprintf("the simulator did not issue the cluster ID %s, so a stand-in cluster holds this pool", c.ID)
+	}
+	return w.accepted(t.OperationID)
+}
+
+// newPool returns a pool with no ID, and without the settings that a patch can change.
+func (w *World) newPool(c *cluster, project string, req api.NodePoolPost) *pool {
 	p := &pool{
 		Ref:            api.Ref{Name: req.Name},
 		ProjectID:      project,
@@ -33,10 +61,16 @@ func (w *World) CreatePool(project string, req api.NodePoolPost) (api.Accepted, 
 		PublicIPType:   cmp.Or(req.PublicIPType, api.DefaultPublicIPType),
 		Created:        w.Now(),
 		Template:       template{Version: defaultPoolVersion(c.version()).String(), SSHKey: req.SSHPublicKey},
+		RealProjectID:  c.RealProjectID,
+		ImportedType:   w.importedType(req.Type),
 		Consent:        api.ConsentAuto,
 	}
-	// Whatever can change later goes through the same checks as a change does.
-	settings := api.NodePoolPatch{
+	p.Profile = w.profileFor(c, p)
+	return p
+}
+
+func settingsOf(req api.NodePoolPost) api.NodePoolPatch {
+	return api.NodePoolPatch{
 		Count:            &req.Count,
 		Version:          req.Version,
 		SSHPublicKey:     &req.SSHPublicKey,
@@ -47,27 +81,6 @@ func (w *World) CreatePool(project string, req api.NodePoolPost) (api.Accepted, 
 		UpdateSettings:   req.UpdateSettings,
 		Autoscaling:      req.Autoscaling,
 	}
-	_, typeErr := api.FindType(Types(), req.Type)
-	if err := cmp.Or(api.CheckName(req.Name), typeErr, api.CheckPublicIPType(p.PublicIPType),
-		w.checkSubnet(project, p.SubnetID, p.Location), checkPatch(c, p, settings)); err != nil {
-		return api.Accepted{}, invalid(err)
-	}
-	byName := func(r poolRef, name string) int { return cmp.Compare(r.Name, name) }
-	i, taken := slices.BinarySearchFunc(c.Pools, p.Name, byName)
-	if taken {
-		return api.Accepted{}, api.Conflict("a node pool named %q already exists in cluster %q", p.Name, c.Name)
-	}
-
-	p.ID = w.issueID(kindPool, c.ID, p.Name)
-	insert(w, kindPool, p.ID, p)
-	c.Pools = slices.Insert(c.Pools, i, poolRef{Ref: p.Ref, ProjectID: project, Uses: []string{p.SubnetID, p.PartitionID}})
-	w.applyPatch(p, settings)
-	w.logPool(p, api.EventPoolCreating, "asked for %s of type %s", api.Plural(p.Count, "node"), p.Type)
-	t := w.startPoolTask(p, verbCreate, 0)
-	if c.StandIn {
-		t.Warning = fmt.Sprintf("the simulator did not issue the cluster ID %s, so a stand-in cluster holds this pool", c.ID)
-	}
-	return w.accepted(t.OperationID)
 }
 
 // UpdatePool applies each field that the patch sets.
@@ -166,7 +179,7 @@ func checkGeneration(p *pool, patch api.NodePoolPatch) error {
 func checkTemplate(c *cluster, p *pool, patch api.NodePoolPatch) error {
 	if patch.Version != "" {
 		v, err := api.ParsePoolVersion(patch.Version)
-		if err == nil && !c.StandIn { // the real cluster may have any version
+		if err == nil && !c.StandIn && !c.VersionUnknown { // the real cluster may have any version
 			err = v.CheckJoins(c.version())
 		}
 		if err != nil {
@@ -184,10 +197,10 @@ func checkTemplate(c *cluster, p *pool, patch api.NodePoolPatch) error {
 }
 
 func checkRoom(c *cluster, more int) error {
-	if more > c.room() {
+	if more > max(0, c.room()) {
 		return fmt.Errorf(
 			"a cluster holds at most %d nodes, and %q has room for %d more, not %d",
-			maxClusterNodes,
+			MaxClusterNodes,
 			c.Name,
 			c.room(),
 			more,

@@ -28,7 +28,7 @@ func addProjectFlags(finding *api.Finding, c *cluster, defaultProject string) {
 	addFlag := func(command string) string {
 		target := projectCommand.FindStringSubmatch(command)[1]
 		for _, p := range c.Pools {
-			named := target == p.Name || target == p.ID || strings.HasPrefix(target, nodeNamePrefix(p.ID))
+			named := target == p.Name || target == p.ID || strings.HasPrefix(target, p.nodePrefix())
 			if named && (p.ProjectID != usual || !userIsInUsual) {
 				return command + " --project-id " + p.ProjectID
 			}

@@ -58,7 +58,7 @@ func (v *vm) shortName() string { return api.VMName(v.Node.Name) }
 
 // nodeName returns the name of the Node of one of the pool's VMs.
 func (p *pool) nodeName(vmName string) string {
-	if p.LongNodeNames {
+	if p.Profile != nil && p.Profile.LongNames {
 		return api.LongNodeName(vmName, p.Location)
 	}
 	return vmName
@@ -122,6 +122,9 @@ func (p *pool) kubeletLabels(name string) map[string]string {
 		corev1.LabelTopologyZone:       p.Location,
 	}
 	maps.Copy(labels, gpuLabels(p.instanceType()))
+	if p.Profile != nil {
+		return p.Profile.labels(labels)
+	}
 	return labels
 }
 
@@ -140,6 +143,7 @@ func (w *World) newNode(p *pool, name string, labels map[string]string) *kube.No
 	for _, t := range p.Template.Taints {
 		n.AddTaint(kubeTaint(t), w.Now())
 	}
+	w.resembleSiblings(p, n)
 	return n
 }
 
@@ -147,20 +151,24 @@ func kubeTaint(t api.Taint) corev1.Taint {
 	return corev1.Taint{Key: t.Key, Value: t.Value, Effect: corev1.TaintEffect(t.Effect)}
 }
 
+func (p *pool) vmID(number int) string {
+	id := deriveID("vm", p.ID, strconv.Itoa(number))
+	return id[:len(id)-tagLength] + p.ID[:tagLength]
+}
+
 func (w *World) createVMs(p *pool, n int) {
 	if n == 0 {
 		return
 	}
-	tag, labels, configuration, boot := p.ID[:tagLength], p.labels(), p.configuration(), w.duration(joinTime)
+	prefix, labels, configuration, boot := p.ref().nodePrefix(), p.labels(), p.configuration(), w.duration(joinTime)
 	for range n {
 		p.LastVM++
-		id := deriveID("vm", p.ID, strconv.Itoa(p.LastVM))
 		v := &vm{
-			ID:            id[:len(id)-tagLength] + tag,
+			ID:            p.vmID(p.LastVM),
 			Number:        p.LastVM,
 			Created:       w.Now(),
 			Configuration: configuration,
-			Node:          w.newNode(p, p.nodeName(nodeNamePrefix(p.ID)+strconv.Itoa(p.LastVM)), labels),
+			Node:          w.newNode(p, p.nodeName(prefix+strconv.Itoa(p.LastVM)), labels),
 		}
 		v.Node.ProviderID = api.ProviderID(v.ID)
 		w.boot(p, v, boot)

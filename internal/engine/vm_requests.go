@@ -38,7 +38,8 @@ func (w *World) vmToAPI(p *pool, v *vm) api.VM {
 func (w *World) findVM(target string) (*pool, *vm) {
 	target = strings.ToLower(target)
 	for _, ref := range w.poolRefs("") {
-		if strings.Contains(target, ref.ID[:tagLength]) {
+		mayBeRealName := ref.NodePrefix != "" && !isUUID(target)
+		if mayBeRealName || strings.Contains(target, ref.ID[:tagLength]) {
 			p := must[pool](w, kindPool, ref.ID)
 			meant := func(v *vm) bool {
 				return v.ID == target || v.name() == target || api.NamesVM(target, v.shortName(), p.Location)

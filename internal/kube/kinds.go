@@ -97,8 +97,11 @@ func workloadSpec(obj Object) state.WorkloadSpec {
 // kindTable gives the store the kinds.
 type kindTable struct{}
 
-func (kindTable) Kind(name string) Kind                        { return KindNamed(name) }
-func (kindTable) WorkloadKind(name string) *state.WorkloadKind { return workloadKind(name) }
+func (kindTable) Kind(name string) Kind { return KindNamed(name) }
+
+func (kindTable) WorkloadKind(name string) *state.WorkloadKind {
+	return cmp.Or(workloadKind(name), controller.ForeignKinds[name])
+}
 
 // RefOf names obj.
 func RefOf(obj Object) Ref { return object.RefOf(obj) }

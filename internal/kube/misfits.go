@@ -112,6 +112,9 @@ func (c *Cluster) Unsuited(templates []*Node) []Misfit {
 func (c *Cluster) UnsuitedDaemons(templates map[string]*Node) []Misfit {
 	var misfits []Misfit
 	for _, w := range c.store.PerNodeWorkloads() {
+		if w.Kind.Foreign { // static pods, which no controller places
+			continue
+		}
 		r := w.Newest()
 		pools := slices.Clone(r.LeftPools)
 		for _, g := range r.Groups() {

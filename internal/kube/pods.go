@@ -44,7 +44,7 @@ func (c *Cluster) PodsLabelled(namespace string, selector labels.Selector) []Obj
 	var objects []Object
 	required := state.RequiredLabels(selector)
 	for w := range c.workloadsIn(namespace) {
-		if w.Kind.PodLabels == nil && !w.MayHaveLabels(required) {
+		if w.Kind.PodLabels == nil && !w.PodLabels && !w.MayHaveLabels(required) {
 			continue
 		}
 		for p := range c.store.Load(w).Pods() {
@@ -64,7 +64,7 @@ func (c *Cluster) podObject(p *state.Pod) *corev1.Pod {
 			CreationTimestamp: p.Created.Meta(),
 			Labels:            info.Labels,
 			Annotations:       p.Revision.Template.Annotations,
-			OwnerReferences:   controller.PodOwners(c.store, p.Revision),
+			OwnerReferences:   controller.PodOwners(c.store, p),
 		},
 		Spec:   info.Spec,
 		Status: kubelet.PodStatus(c.store, p, c.scheduler.Unfit(p)),
@@ -72,6 +72,9 @@ func (c *Cluster) podObject(p *state.Pod) *corev1.Pod {
 	obj.Spec.NodeName = p.Node
 	if w.Kind.PodLabels != nil {
 		obj.Labels = labels.Merge(info.Labels, w.Kind.PodLabels(p))
+	}
+	if len(p.Labels) > 0 {
+		obj.Labels = labels.Merge(obj.Labels, p.Labels)
 	}
 	if p.Terminating() {
 		grace := ptr.Deref(info.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)

@@ -117,7 +117,7 @@ func (c *Cluster) List(kind, namespace string) []Object {
 		}
 	case workloadKind(kind) != nil:
 		for w := range c.workloadsIn(namespace) {
-			if w.Ref.Kind == kind && !w.Deleted {
+			if w.Ref.Kind == kind && !w.Deleted && !w.Kind.Foreign {
 				objects = append(objects, c.withStatus(c.store.Load(w).Object))
 			}
 		}
@@ -137,7 +137,7 @@ func (c *Cluster) replicaSets(namespace string) []Object {
 	var objects []Object
 	for w := range c.workloadsIn(namespace) {
 		if w.Kind.ReplicaSets && !w.Deleted {
-			for _, r := range c.store.Load(w).Revisions {
+			for _, r := range c.store.Load(w).Bases() {
 				objects = append(objects, controller.ReplicaSet(c.store, r))
 			}
 		}

@@ -24,8 +24,8 @@ func (s *Simulator) routeCloud() {
 	s.route(http.MethodGet, "/organizations/projects/{project}", reads, func(c call) (any, error) {
 		return engine.Project(c.r.PathValue("project")), nil
 	})
-	s.route(http.MethodGet, projectPath+"compute/vms/types", reads, func(call) (any, error) {
-		return list(engine.Types())
+	s.route(http.MethodGet, projectPath+"compute/vms/types", reads, func(c call) (any, error) {
+		return list(c.InstanceTypes())
 	})
 	s.route(http.MethodGet, projectPath+"kubernetes/versions", reads, func(call) (any, error) {
 		return engine.Versions(), nil

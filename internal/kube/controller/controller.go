@@ -41,7 +41,7 @@ func SyncWorkload(s *state.Store, w *state.Workload) {
 
 // cleanUp drops the oldest finished pods and empty revisions beyond their limits. It spares keep, which may be nil.
 func cleanUp(s *state.Store, w *state.Workload, keep *state.Revision) {
-	if excess := w.Counts().Finished - maxFinishedPods; excess > 0 {
+	if excess := w.Counts().Finished - max(maxFinishedPods, w.FinishedAtImport); excess > 0 {
 		for _, p := range w.FinishedPods()[:excess] {
 			s.RemovePod(p)
 		}
@@ -51,7 +51,7 @@ func cleanUp(s *state.Store, w *state.Workload, keep *state.Revision) {
 
 // keepActive creates or deletes pods until the revision has so many active ones, as a ReplicaSet does.
 func keepActive(s *state.Store, r *state.Revision, want int) {
-	switch missing := want - r.Counts.Active; {
+	switch missing := want - r.Owned().Active; {
 	case missing < 0:
 		for _, p := range r.PodsToDelete(-missing) {
 			s.TerminatePod(p)

@@ -137,7 +137,7 @@ func syncDaemonNode(s *state.Store, w *state.Workload, name string) daemonNode {
 	stay, create := w.Newest().Info().DaemonBelongsOn(node.Object)
 	n.wanted = create
 	for _, p := range pods {
-		updated := p.Revision == w.Newest()
+		updated := p.Updated()
 		switch {
 		case !stay, p.Finished() && s.MayCreatePods(w), p.Active() && !updated && n.old != nil:
 			s.TerminatePod(p)
@@ -208,7 +208,7 @@ func daemonSetStatus(s *state.Store, w *state.Workload, obj object.Object) {
 			status.CurrentNumberScheduled++
 			count(&status.NumberReady, pods[i].Ready())
 			count(&status.NumberAvailable, pods[i].Available())
-			count(&status.UpdatedNumberScheduled, pods[i].Revision == w.Newest())
+			count(&status.UpdatedNumberScheduled, pods[i].Updated())
 		}
 	}
 	status.NumberUnavailable = status.DesiredNumberScheduled - status.NumberAvailable

@@ -101,10 +101,10 @@ func syncDeployment(s *state.Store, w *state.Workload) {
 	default:
 		roll(s, w)
 	}
-	for _, r := range w.Revisions {
+	for _, r := range w.Bases() {
 		keepActive(s, r, r.Replicas)
 	}
-	if newest := w.Newest(); totalReplicas(w) == newest.Replicas && newest.Counts.Available == w.Desired {
+	if newest := w.Newest(); totalReplicas(w) == newest.Replicas && newest.Owned().Available == w.Desired {
 		w.Settled = newest.Hash
 	}
 	cleanUp(s, w, nil)
@@ -171,12 +171,10 @@ func rescale(s *state.Store, w *state.Workload) {
 }
 
 func recreate(s *state.Store, w *state.Workload) {
-	lingering := 0
 	for _, r := range w.Revisions[:len(w.Revisions)-1] {
 		resize(s, r, 0)
-		lingering += r.Counts.Occupying
 	}
-	if lingering == 0 {
+	if lingering := w.Counts().Occupying - w.Newest().Owned().Occupying; lingering == 0 {
 		resize(s, w.Newest(), w.Desired)
 	}
 }
@@ -190,7 +188,7 @@ func roll(s *state.Store, w *state.Workload) {
 		resize(s, newest, size)
 		return
 	}
-	notAvailable := func(r *state.Revision) int { return max(0, r.Replicas-r.Counts.Available) }
+	notAvailable := func(r *state.Revision) int { return max(0, r.Replicas-r.Owned().Available) }
 	// New pods that are not yet available cannot stand in for old ones.
 	spare := total - (w.Desired - unavailable) - notAvailable(newest)
 	cut := func(r *state.Revision, most int) {
@@ -212,7 +210,7 @@ func deploymentStatus(s *state.Store, w *state.Workload, obj object.Object) {
 	d.Status = appsv1.DeploymentStatus{
 		ObservedGeneration:  d.Generation,
 		Replicas:            int32(all.Active),
-		UpdatedReplicas:     int32(w.Newest().Counts.Active),
+		UpdatedReplicas:     int32(w.Newest().Owned().Active),
 		ReadyReplicas:       int32(all.Healthy),
 		AvailableReplicas:   int32(all.Available),
 		UnavailableReplicas: int32(max(0, totalReplicas(w)-all.Available)),

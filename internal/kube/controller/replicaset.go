@@ -5,6 +5,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -24,7 +25,7 @@ var ReplicaSetKind = object.Kind{
 
 // ReplicaSet returns the object that shows a Deployment's revision.
 func ReplicaSet(s *state.Store, r *state.Revision) *appsv1.ReplicaSet {
-	w, template := r.Workload, r.Template
+	w, template, owned := r.Workload, r.Template, r.Owned()
 	template.Labels = r.Info().Labels
 	selector := metav1.AddLabelToSelector(w.Spec.Selector.DeepCopy(), appsv1.DefaultDeploymentUniqueLabelKey, r.Hash)
 	return &appsv1.ReplicaSet{
@@ -46,20 +47,26 @@ func ReplicaSet(s *state.Store, r *state.Revision) *appsv1.ReplicaSet {
 		},
 		Status: appsv1.ReplicaSetStatus{
 			ObservedGeneration:   1,
-			Replicas:             int32(r.Counts.Active),
-			FullyLabeledReplicas: int32(r.Counts.Active),
-			ReadyReplicas:        int32(r.Counts.Healthy),
-			AvailableReplicas:    int32(r.Counts.Available),
+			Replicas:             int32(owned.Active),
+			FullyLabeledReplicas: int32(owned.Active),
+			ReadyReplicas:        int32(owned.Healthy),
+			AvailableReplicas:    int32(owned.Available),
 		},
 	}
 }
 
-// PodOwners returns the owner references of a revision's pods.
-func PodOwners(s *state.Store, r *state.Revision) []metav1.OwnerReference {
-	switch w := r.Workload; {
+// PodOwners returns the owner references of a pod.
+func PodOwners(s *state.Store, p *state.Pod) []metav1.OwnerReference {
+	switch w := p.Workload(); {
 	case w.Kind.Bare:
 		return nil
+	case w.Controller == state.StaticPods:
+		node := &metav1.ObjectMeta{Name: p.Node}
+		return []metav1.OwnerReference{*metav1.NewControllerRef(node, corev1.SchemeGroupVersion.WithKind(object.KindNode))}
+	case w.Kind.Foreign:
+		return []metav1.OwnerReference{*metav1.NewControllerRef(w.Object, w.Object.GetObjectKind().GroupVersionKind())}
 	case w.Kind.ReplicaSets:
+		r := p.Revision.Base()
 		set := &metav1.ObjectMeta{Name: r.OwnerName(), UID: s.UID(r.Serial)}
 		return []metav1.OwnerReference{*metav1.NewControllerRef(set, ReplicaSetKind.GroupVersionKind)}
 	default:

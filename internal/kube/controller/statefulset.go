@@ -152,7 +152,7 @@ func keepMembers(s *state.Store, w *state.Workload) {
 		}
 	}
 
-	unfinished := func(p *state.Pod) bool { return !available(p) || p.Revision != w.Newest() }
+	unfinished := func(p *state.Pod) bool { return !available(p) || !p.Updated() }
 	if !slices.ContainsFunc(members, unfinished) {
 		w.Settled = w.Newest().Hash
 	} else if spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType {
@@ -165,13 +165,13 @@ func available(p *state.Pod) bool { return p != nil && p.Available() }
 // settledRevision is the one that a StatefulSet is being updated from. It is nil before the first has settled.
 func settledRevision(w *state.Workload) *state.Revision {
 	if i := slices.IndexFunc(w.Revisions, func(r *state.Revision) bool { return r.Hash == w.Settled }); i >= 0 {
-		return w.Revisions[i]
+		return w.Revisions[i].Base()
 	}
 	return nil
 }
 
 func currentRevision(w *state.Workload) *state.Revision {
-	return cmp.Or(settledRevision(w), w.Revisions[0])
+	return cmp.Or(settledRevision(w), w.Revisions[0].Base())
 }
 
 // createMember returns nil while another pod has the name, such as that of a deleted StatefulSet.
@@ -184,13 +184,13 @@ func createMember(s *state.Store, w *state.Workload, ordinal int, updated bool) 
 	if !updated {
 		r = currentRevision(w)
 	}
-	return s.CreatePod(r, state.Pod{Name: name, Ordinal: ordinal})
+	return s.CreatePod(r.For(name), state.Pod{Name: name, Ordinal: ordinal})
 }
 
 // updateMembers replaces one outdated pod at a time, from the highest ordinal down.
 func updateMembers(s *state.Store, w *state.Workload, members []*state.Pod) {
 	for _, p := range slices.Backward(members) {
-		if p != nil && p.Revision != w.Newest() {
+		if p != nil && !p.Updated() {
 			s.TerminatePod(p)
 		}
 		if !available(p) {
@@ -206,9 +206,9 @@ func statefulSetStatus(_ *state.Store, w *state.Workload, obj object.Object) {
 		Replicas:           int32(all.Active + all.Terminating),
 		ReadyReplicas:      int32(all.Healthy),
 		AvailableReplicas:  int32(all.Available),
-		CurrentReplicas:    int32(current.Counts.Active),
+		CurrentReplicas:    int32(current.Owned().Active),
 		CurrentRevision:    revisionName(current),
-		UpdatedReplicas:    int32(w.Newest().Counts.Active),
+		UpdatedReplicas:    int32(w.Newest().Owned().Active),
 		UpdateRevision:     revisionName(w.Newest()),
 	}
 }

@@ -54,7 +54,7 @@ func stop(s *state.Store, p *state.Pod) {
 
 func run(s *state.Store, p *state.Pod) {
 	if p.Phase == "" {
-		if !s.Reached(state.Deadline{At: p.Starts, Subject: p.Ref(), What: "starts", Starting: true}) {
+		if p.Stuck != "" || !s.Reached(state.Deadline{At: p.Starts, Subject: p.Ref(), What: "starts", Starting: true}) {
 			return
 		}
 		s.UpdatePod(p, func() { startContainers(s, p) })
@@ -75,7 +75,10 @@ func run(s *state.Store, p *state.Pod) {
 
 // startContainers is called inside UpdatePod, for the first start and after a crash loop.
 func startContainers(s *state.Store, p *state.Pod) {
-	p.Phase, p.Starts = corev1.PodRunning, s.Now
+	p.Phase, p.Starts, p.Stuck = corev1.PodRunning, s.Now, p.Revision.Stuck
+	if p.Stuck != "" {
+		return
+	}
 	if running, ready := s.StartTimes(p.Revision); ready > running {
 		p.Probed = s.Now.Add(ready - running)
 	} else {

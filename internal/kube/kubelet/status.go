@@ -31,11 +31,13 @@ func PrintedStatus(p *state.Pod) string {
 		return "Terminating"
 	case p.Crashed != 0:
 		return reasonCrashLoop
+	case p.Stuck != "":
+		return p.Stuck
 	case p.Phase == corev1.PodRunning:
 		return string(corev1.PodRunning)
 	case p.Admitted():
 		return reasonCreating
-	case p.Node == "" && !p.Waiting():
+	case p.Node == "" && !p.Waiting() && !p.Held:
 		return corev1.PodReasonSchedulingGated
 	}
 	return string(corev1.PodPending)
@@ -57,6 +59,8 @@ func PodStatus(s *state.Store, p *state.Pod, unfit string) corev1.PodStatus {
 	switch {
 	case p.Waiting():
 		scheduled.Reason, scheduled.Message = corev1.PodReasonUnschedulable, unfit
+	case p.Held:
+		scheduled.Reason, scheduled.Message = corev1.PodReasonUnschedulable, p.Message
 	case p.Node == "":
 		scheduled.Reason = corev1.PodReasonSchedulingGated
 	}
@@ -80,7 +84,7 @@ func PodStatus(s *state.Store, p *state.Pod, unfit string) corev1.PodStatus {
 		status.HostIP = n.Object.InternalIP
 	}
 	if p.Started() {
-		status.PodIP = fmt.Sprintf("10.%d.%d.%d", 232+p.Serial>>16%8, p.Serial>>8%256, p.Serial%256)
+		status.PodIP = cmp.Or(p.IP, fmt.Sprintf("10.%d.%d.%d", 232+p.Serial>>16%8, p.Serial>>8%256, p.Serial%256))
 	}
 	for i := range spec.Containers {
 		status.ContainerStatuses = append(status.ContainerStatuses, containerStatus(p, &spec.Containers[i], s.Now))
@@ -112,6 +116,8 @@ func containerStatus(p *state.Pod, container *corev1.Container, now object.Insta
 			Message: fmt.Sprintf("back-off %s restarting failed container=%s pod=%s", wait, container.Name, p.Name),
 		}
 		status.LastTerminationState.Terminated = ended(reasonOOMKilled, exitKilled, last, last)
+	case p.Stuck != "" && p.Stuck != state.StuckUnready:
+		status.State.Waiting = &corev1.ContainerStateWaiting{Reason: p.Stuck}
 	case p.Started():
 		status.State.Running = &corev1.ContainerStateRunning{StartedAt: p.Starts.Meta()}
 	default:

@@ -67,6 +67,7 @@ func (n *Node) SetReady(ready bool, now time.Time) {
 	n.Ready, n.Since = ready, now
 	for _, effect := range []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute} {
 		n.setTaint(corev1.Taint{Key: corev1.TaintNodeUnreachable, Effect: effect}, !ready, now)
+		n.RemoveTaint(corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: effect}) // an imported node may have it
 	}
 }
 

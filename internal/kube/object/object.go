@@ -93,6 +93,9 @@ func RefOf(obj Object) Ref {
 	if custom, ok := obj.(*Custom); ok {
 		kind = custom.GroupVersionKind().GroupKind().String()
 	}
+	if owner, ok := obj.(*Owner); ok {
+		kind = owner.Kind
+	}
 	return Ref{Kind: kind, Namespace: obj.GetNamespace(), Name: obj.GetName()}
 }
 

@@ -34,6 +34,8 @@ type WorkloadKind struct {
 
 	// Bare is set if the object is itself the one pod.
 	Bare bool
+	// Foreign is set if the object is an object.Owner. Such a workload is not found by its name, which another may have.
+	Foreign bool
 	// PerNode is set if there is a pod for each node, which is its Target.
 	PerNode bool
 	// ReplicaSets is set if each revision shows as a ReplicaSet, which owns its pods.
@@ -41,6 +43,14 @@ type WorkloadKind struct {
 	// Restartable is set if kubectl rollout restart works on the kind.
 	Restartable bool
 }
+
+// The names of the kinds that are Foreign.
+const (
+	// ForeignPods have a controller that the model does not run.
+	ForeignPods = "Foreign"
+	// StaticPods come from a manifest on their nodes.
+	StaticPods = "StaticPod"
+)
 
 // WorkloadSpec has the fields that workloads have in common. They point into the object.
 type WorkloadSpec struct {

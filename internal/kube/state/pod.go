@@ -17,6 +17,10 @@ type Pod struct {
 	// Ordinal is a StatefulSet pod's place; Target, the node that a DaemonSet pod is for.
 	Ordinal int    `json:"ordinal,omitempty"`
 	Target  string `json:"target,omitempty"`
+	// Labels are those of an imported pod that its siblings lack. Affinity and budgets do not see them.
+	Labels map[string]string `json:"labels,omitempty"`
+	// IP is set only for an imported pod.
+	IP string `json:"ip,omitempty"`
 
 	Node  string         `json:"node,omitempty"`
 	Bound object.Instant `json:"bound,omitempty"`
@@ -25,6 +29,10 @@ type Pod struct {
 	// Reason and Message say why the pod failed.
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
+	// Held is set for an imported pod that is Pending for a cause that the model lacks, which Message gives.
+	Held bool `json:"held,omitempty"`
+	// Stuck is set for a pod that will never be Ready because an imported one was not. It is what kubectl shows.
+	Stuck string `json:"stuck,omitempty"`
 
 	// Starts is when the containers start or started. It is set when the kubelet admits the pod.
 	Starts object.Instant `json:"starts,omitempty"`
@@ -52,6 +60,9 @@ type Pod struct {
 	// groupIndex is the pod's place among the active pods of its PodGroup.
 	groupIndex int
 }
+
+// StuckUnready is the Stuck of a pod whose containers run and fail their probes.
+const StuckUnready = string(corev1.PodRunning)
 
 type podKey struct{ namespace, name string }
 
@@ -99,7 +110,7 @@ func (p *Pod) availableAt() object.Instant {
 
 // Waiting pods are those that the scheduler tries to place.
 func (p *Pod) Waiting() bool {
-	return p.Node == "" && !p.removed && len(p.Revision.Template.Spec.SchedulingGates) == 0
+	return p.Node == "" && p.Occupying() && !p.Held && len(p.Revision.Template.Spec.SchedulingGates) == 0
 }
 
 // OldestFirst orders pods.

@@ -112,8 +112,8 @@ func (g *PodGroup) lowestRank() deletionRank {
 	return g.first
 }
 
-// PodsToDelete returns the n active pods that a ReplicaSet would miss least, in that order.
-func (r *Revision) PodsToDelete(n int) []*Pod {
+// ownPodsToDelete is PodsToDelete without the variants.
+func (r *Revision) ownPodsToDelete(n int) []*Pod {
 	// Each of the first n pods is in one of the first n groups, so only those are looked into.
 	groups := make([]*PodGroup, 0, n+1)
 	for _, g := range r.groups {

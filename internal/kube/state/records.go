@@ -122,14 +122,13 @@ func (s *Store) Load(w *Workload) *Workload {
 	}
 	w.setObject(stored.Object)
 	w.Rollout, w.History, w.podPages = stored.Rollout, stored.History, stored.PodPages
+	w.linkRevisions()
+	byRevision := make(map[int64][]*Pod, len(w.Revisions))
+	for _, some := range stored.Pods {
+		byRevision[some.Revision] = append(byRevision[some.Revision], some.Pods...)
+	}
 	for _, r := range w.Revisions {
-		r.Workload = w
-		var pods []*Pod
-		for _, some := range stored.Pods {
-			if some.Revision == r.Serial {
-				pods = append(pods, some.Pods...)
-			}
-		}
+		pods := byRevision[r.Serial]
 		slices.SortFunc(pods, OldestFirst)
 		for _, p := range pods {
 			p.Revision = r

@@ -8,8 +8,11 @@ import (
 
 // ExistingWorkload is a workload that already runs, with its pods as they are.
 type ExistingWorkload struct {
-	Object  object.Object
-	Deleted bool
+	Object object.Object
+	// Controller is as in WorkloadEntry.
+	Controller string
+	Desired    int
+	Deleted    bool
 	Rollout
 	// Pods have their Revision set to one of the Rollout's.
 	Pods            []*Pod
@@ -22,6 +25,8 @@ type ExistingWorkload struct {
 func (s *Store) Restore(existing ExistingWorkload) {
 	w := s.addWorkload(WorkloadEntry{
 		Ref:           object.RefOf(existing.Object),
+		Controller:    existing.Controller,
+		Desired:       existing.Desired,
 		Deleted:       existing.Deleted,
 		Failures:      existing.Failures,
 		Churn:         existing.Churn,
@@ -29,12 +34,11 @@ func (s *Store) Restore(existing ExistingWorkload) {
 	})
 	w.setObject(existing.Object)
 	w.Rollout = existing.Rollout
-	for _, r := range w.Revisions {
-		r.Workload = w
-	}
+	w.linkRevisions()
 	s.revisionsChanged(w)
 	for _, p := range slices.SortedFunc(slices.Values(existing.Pods), OldestFirst) {
 		s.addPod(p)
+		w.PodLabels = w.PodLabels || len(p.Labels) > 0
 		if p.Orphaned != 0 {
 			s.nodes[p.Node].HasOrphans = true
 		}

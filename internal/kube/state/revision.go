@@ -24,6 +24,13 @@ type Revision struct {
 	// LeftPools names, in order, the pools in which a DaemonSet's pod has ended.
 	LeftPools []string `json:"left_pools,omitempty"`
 
+	// Variant is set if the revision holds imported pods of another with the same Hash, which differ from its template.
+	Variant bool `json:"variant,omitempty"`
+	// Members are the imported pods whose successors are made from this revision, under the same names.
+	Members []Member `json:"members,omitempty"`
+	// Stuck is that of each new pod, if all the imported ones were.
+	Stuck string `json:"stuck,omitempty"`
+
 	Workload *Workload `json:"-"`
 	Counts   Counts    `json:"-"`
 
@@ -31,6 +38,8 @@ type Revision struct {
 	pods, waiting []*Pod
 	groups        []*PodGroup
 	groupOn       map[string]*PodGroup
+	base          *Revision
+	variants      []*Revision
 	info          *PodInfo
 }
 
@@ -97,12 +106,11 @@ func (r *Revision) OwnerName() string {
 // which hashes them otherwise restarts no pod.
 func (s *Store) revise(w *Workload) {
 	template, number := w.Spec.Template, int64(1)
-	i := slices.IndexFunc(
-		w.Revisions,
-		func(r *Revision) bool { return equality.Semantic.DeepEqual(&r.Template, template) },
-	)
+	same := func(r *Revision) bool { return !r.Variant && equality.Semantic.DeepEqual(&r.Template, template) }
+	i := slices.IndexFunc(w.Revisions, same)
 	if len(w.Revisions) > 0 {
-		if i == len(w.Revisions)-1 {
+		// Imported revisions can have equal templates, if they differed only in what an import drops.
+		if same(w.Newest()) {
 			return
 		}
 		number = w.Newest().Number + 1
@@ -128,14 +136,16 @@ func (s *Store) revise(w *Workload) {
 // PruneRevisions drops the oldest empty revisions beyond the workload's history limit.
 func (s *Store) PruneRevisions(w *Workload, keep *Revision) {
 	before, newest := len(w.Revisions), w.Newest()
-	excess := before - 1 - int(ptr.Deref(w.Spec.History, 0))
+	excess := len(w.Bases()) - 1 - int(ptr.Deref(w.Spec.History, 0))
+	var orphans []*Revision
 	w.Revisions = slices.DeleteFunc(w.Revisions, func(r *Revision) bool {
-		if excess <= 0 || r == newest || r == keep || r.Replicas > 0 || r.Counts.Total > 0 {
+		if excess <= 0 || r == newest || r == keep || r.Variant || r.Replicas > 0 || r.Owned().Total > 0 {
 			return false
 		}
-		excess--
+		excess, orphans = excess-1, append(orphans, r.variants...)
 		return true
 	})
+	w.Revisions = slices.DeleteFunc(w.Revisions, func(r *Revision) bool { return slices.Contains(orphans, r) })
 	if len(w.Revisions) < before {
 		s.revisionsChanged(w)
 	}

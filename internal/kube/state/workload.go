@@ -40,6 +40,10 @@ type WorkloadEntry struct {
 	// Serial orders workloads by age.
 	Serial int64      `json:"serial"`
 	Ref    object.Ref `json:"ref"`
+	// Controller names the workload's kind if that is Foreign, and so not that of Ref.
+	Controller string `json:"controller,omitempty"`
+	// PodLabels is set if some pods have Labels of their own.
+	PodLabels bool `json:"pod_labels,omitempty"`
 	// Deleted is set from the object's deletion until its last pod has gone.
 	Deleted bool `json:"deleted,omitempty"`
 	Work
@@ -81,6 +85,8 @@ type Rollout struct {
 	// SizedFor is the replica count for which a Deployment's revisions were sized, at Resized.
 	SizedFor int            `json:"sized_for,omitempty"`
 	Resized  object.Instant `json:"resized,omitempty"`
+	// FinishedAtImport is how many finished pods the workload came with. It may keep that many.
+	FinishedAtImport int `json:"finished_at_import,omitempty"`
 	// StartSeconds, if set, is how long the pods took to be Ready in the cluster that the workload was imported from.
 	StartSeconds int `json:"start_seconds,omitempty"`
 }
@@ -224,14 +230,16 @@ func (s *Store) addWorkload(entry WorkloadEntry) *Workload {
 		s.header.LastWorkload++
 		entry.Serial = s.header.LastWorkload
 	}
-	w := &Workload{WorkloadEntry: entry, Kind: s.kinds.WorkloadKind(entry.Ref.Kind)}
+	w := &Workload{WorkloadEntry: entry, Kind: s.kinds.WorkloadKind(cmp.Or(entry.Controller, entry.Ref.Kind))}
 	w.workload = w
 	s.workloads[w.Serial] = w
 	if w.Kind.PerNode {
 		w.Targets = &Targets{pods: map[string][]*Pod{}}
 	}
 	if !w.Deleted {
-		s.byRef[w.Ref] = w
+		if !w.Kind.Foreign {
+			s.byRef[w.Ref] = w
+		}
 		if w.Kind.PerNode {
 			s.perNode[w.Serial] = w
 		}
@@ -254,7 +262,9 @@ func (s *Store) DeleteWorkload(w *Workload) {
 func (s *Store) markDeleted(w *Workload) {
 	if !w.Deleted {
 		w.Deleted = true
-		delete(s.byRef, w.Ref)
+		if !w.Kind.Foreign {
+			delete(s.byRef, w.Ref)
+		}
 		delete(s.perNode, w.Serial)
 		s.Wake(w)
 	}

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/client"
+	"terraform-provider-crusoe/internal/importer"
+)
+
+func (a *app) importFleet() *cobra.Command {
+	var stateFile string
+	var dumps []string
+	var generation int
+	const example = "sim import --state terraform.tfstate --cluster cluster.json\n" +
+		"sim import --cluster prod=prod.json --cluster staging=staging.yaml"
+	var cmd *cobra.Command
+	cmd = a.command("import", "Load real clusters from a Terraform state and from kubectl's output", example,
+		func(ctx context.Context, _ []string) error {
+			if cmd.Flags().Changed("generation") && generation != 1 && generation != 2 {
+				return fmt.Errorf("--generation must be 1 or 2, not %d", generation)
+			}
+			result, err := withProgress(ctx, "Importing", func(ctx context.Context) (importer.Result, error) {
+				return a.importFiles(ctx, stateFile, dumps, generation)
+			})
+			if err != nil {
+				return err
+			}
+			return a.show(result, func() { printImport(result) })
+		})
+	cmd.Long = cmd.Short + ". Either is enough alone. Nothing is sent anywhere.\nMake a cluster's dump with:\n\n  " +
+		importer.DumpCommand
+	flags := cmd.Flags()
+	flags.StringVar(&stateFile, "state", "", "a terraform.tfstate or the output of terraform show -json, as a `FILE` or \"-\" for stdin")
+	flags.StringArrayVar(&dumps, "cluster", nil, "kubectl's JSON or YAML, as `[NAME=]FILE` or \"-\" for stdin; can be repeated")
+	flags.IntVar(&generation, "generation", 0, "generation of CMK, 1 or 2, if not the one that is inferred")
+	return cmd
+}
+
+func (a *app) importFiles(ctx context.Context, stateFile string, dumps []string, generation int) (importer.Result, error) {
+	in := importer.Input{Generation: generation, Project: a.client.Settings().Project}
+	var files inputFiles
+	var err error
+	if stateFile != "" {
+		if in.State, err = readInput(&files, stateFile, importer.ReadState); err != nil {
+			return importer.Result{}, err
+		}
+	}
+	if in.Dumps, err = readDumps(ctx, &files, dumps); err != nil {
+		return importer.Result{}, err
+	}
+	switch {
+	case len(dumps) > 0:
+	case in.State == nil:
+		return importer.Result{}, errors.New("there is nothing to import; give --state FILE, --cluster FILE or both")
+	case in.State.Empty():
+		return importer.Result{}, fmt.Errorf("%s: it has no cluster and no node pool of Crusoe", inputName(stateFile))
+	}
+	if a.world == nil {
+		if err := a.importLocally(); err != nil {
+			return importer.Result{}, err
+		}
+	}
+	return importer.Import(ctx, a.world, in)
+}
+
+// importLocally opens the world of this directory although an endpoint is set, since a dump is sent nowhere.
+func (a *app) importLocally() error {
+	if err := a.localWorld(); err != nil {
+		return err
+	}
+	if os.Getenv(client.EnvSimulatorDir) == "" { // sim exec sets it beside the endpoint
+		warn("an import never goes to an API endpoint; this one goes to the world in " + a.world.Dir())
+	}
+	return nil
+}
+
+// readDumps takes arguments of the form [NAME=]FILE.
+func readDumps(ctx context.Context, files *inputFiles, arguments []string) ([]*importer.Dump, error) {
+	var dumps []*importer.Dump
+	for _, argument := range arguments {
+		name, path := importer.SplitDumpArgument(argument)
+		dump, err := readInput(files, path, func(file string, r io.Reader) (*importer.Dump, error) {
+			return importer.ReadDump(ctx, file, r)
+		})
+		if err != nil {
+			return nil, err
+		}
+		dump.Cluster = name
+		dumps = append(dumps, dump)
+	}
+	return dumps, nil
+}
+
+// inputFiles are those of one command, of which only one can be stdin.
+type inputFiles struct{ usedStdin bool }
+
+func inputName(path string) string {
+	if path == "-" {
+		return "standard input"
+	}
+	return path
+}
+
+// readInput hands read a file, or stdin for "-", with its name.
+func readInput[T any](files *inputFiles, path string, read func(string, io.Reader) (T, error)) (none T, err error) {
+	file := os.Stdin
+	switch {
+	case path == "-" && files.usedStdin:
+		return none, errors.New(`"-" is given twice, and standard input can be read only once`)
+	case path == "-":
+		files.usedStdin = true
+	case isDir(path):
+		return none, fmt.Errorf("%s is a folder, not a file", path)
+	default:
+		if file, err = os.Open(path); err != nil {
+			return none, err
+		}
+		defer file.Close()
+	}
+	return read(inputName(path), file)
+}
+
+func printImport(result importer.Result) {
+	for i, c := range result.Clusters {
+		if i > 0 {
+			printf("\n")
+		}
+		printf("Imported cluster %s, with %s and %s.\n", c.Name, api.Plural(c.Nodes, "node"), api.Plural(c.Pods, "pod"))
+		printf("It is CMK v%d (generation %[1]d), as %s.\n", c.Generation, c.GenerationReason)
+		if len(c.Pools) > 0 {
+			printf("\n")
+			printTable("POOL,TYPE,COUNT,NODES,READY", c.Pools, func(p importer.Pool) []any {
+				return []any{p.Name, p.Type, p.Count, p.Nodes, p.Ready}
+			})
+		}
+	}
+	if len(result.Notices) > 0 {
+		printf("\n")
+	}
+	labels := map[importer.NoticeKind]string{importer.NotModelled: "Not modelled"}
+	for _, notice := range result.Notices {
+		printf("%s: %s\n", cmp.Or(labels[notice.Kind], "Note"), api.PrintableLine(notice.Text))
+	}
+}

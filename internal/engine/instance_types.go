@@ -1,0 +1,38 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// kindImportedTypes is the record of the instance types that imported pools have and the catalogue lacks.
+const kindImportedTypes = "imported_types"
+
+func (w *World) importedTypes() *[]api.InstanceType {
+	return singleton(w, kindImportedTypes, []api.InstanceType{})
+}
+
+// InstanceTypes lists those of the catalogue, and then those that were imported.
+func (w *World) InstanceTypes() []api.InstanceType { return slices.Concat(Types(), *w.importedTypes()) }
+
+func (w *World) addInstanceTypes(types []api.InstanceType) {
+	for _, t := range types {
+		if _, err := api.FindType(w.InstanceTypes(), t.Name); err != nil {
+			t.Description = fmt.Sprintf("%d vCPU, %d GB (imported)", t.CPUCores, t.MemoryGB)
+			t.DiskGB, t.DiskType = localDiskGB, "NVMe" // nothing says that it has none
+			*w.importedTypes() = append(*w.importedTypes(), t)
+		}
+	}
+}
+
+// importedType returns nil for a type of the catalogue, or one that the world lacks.
+func (w *World) importedType(name string) *api.InstanceType {
+	for _, t := range *w.importedTypes() {
+		if t.Name == name {
+			return &t
+		}
+	}
+	return nil
+}

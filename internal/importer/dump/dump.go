@@ -1,0 +1,109 @@
+// Package dump reads what kubectl get prints of a cluster, and rebuilds from it the workloads of the model.
+//
+// Objects are decoded into structs that have only the fields that the model uses. So environment values, arguments,
+// Secrets and most annotations are never held in memory beyond the item that is being read, let alone stored.
+package dump
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"terraform-provider-crusoe/internal/kube/object"
+)
+
+// Command prints a dump that has all that the model uses.
+const Command = "kubectl get nodes,namespaces,pods,deployments,replicasets,statefulsets,daemonsets,jobs,cronjobs," +
+	"poddisruptionbudgets,priorityclasses -A -o json"
+
+// The limits are above those of Kubernetes itself, which supports 5,000 nodes and 150,000 pods.
+const (
+	maxNodes   = 10_000
+	maxPods    = 200_000
+	maxObjects = 500_000
+	// MaxBytes is the size of the largest dump that is read.
+	MaxBytes = 8 << 30
+	// maxItemBytes is several times what the API server stores of one object.
+	maxItemBytes = 16 << 20
+)
+
+// Dump is one cluster. Nothing changes it once it has been read.
+type Dump struct {
+	// Nodes is in order of age, and then of name.
+	Nodes []*Node
+	// Taken is the latest time that any object mentions. A dump does not say when it was made.
+	Taken time.Time
+
+	nodes       map[string]*Node
+	pods        map[object.Ref]*pod
+	controllers map[object.Ref]*controller
+	// others has the kinds that own no pods.
+	others map[object.Ref]object.Object
+	// unscalable has the budgets whose controller could not find the replica count of their pods' owner.
+	unscalable map[object.Ref]bool
+	// requested is how many pods the controllers ask for.
+	requested int
+}
+
+func newDump() *Dump {
+	return &Dump{
+		nodes:       map[string]*Node{},
+		pods:        map[object.Ref]*pod{},
+		controllers: map[object.Ref]*controller{},
+		others:      map[object.Ref]object.Object{},
+		unscalable:  map[object.Ref]bool{},
+	}
+}
+
+// Pods counts them.
+func (d *Dump) Pods() int { return len(d.pods) }
+
+// add takes in an item. Of two with one name the later is kept, as when two dumps were joined.
+func (d *Dump) add(it item) error {
+	d.Taken = latest(d.Taken, it.latest)
+	switch {
+	case it.node != nil:
+		d.nodes[it.ref.Name] = it.node
+	case it.pod != nil:
+		d.pods[it.ref] = it.pod
+	case it.controller != nil:
+		if earlier := d.controllers[it.ref]; earlier != nil {
+			d.requested -= earlier.requested
+		}
+		d.controllers[it.ref] = it.controller
+		d.requested += it.controller.requested
+	default:
+		d.others[it.ref] = it.other
+		if it.syncFailed {
+			d.unscalable[it.ref] = true
+		}
+	}
+	switch {
+	case len(d.nodes) > maxNodes:
+		return fmt.Errorf("it has more than the limit of %d nodes", maxNodes)
+	case len(d.pods) > maxPods:
+		return fmt.Errorf("it has more than the limit of %d pods", maxPods)
+	case d.requested > maxPods:
+		return fmt.Errorf("with %s, its workloads ask for more than the limit of %d pods", it.ref, maxPods)
+	case len(d.pods)+len(d.controllers)+len(d.others) > maxObjects:
+		return fmt.Errorf("it has more than the limit of %d objects", maxObjects)
+	}
+	return nil
+}
+
+// finish is called after the last item.
+func (d *Dump) finish() error {
+	switch {
+	case len(d.nodes) == 0:
+		return fmt.Errorf("it has no nodes; make the dump with: %s", Command)
+	case len(d.pods) == 0:
+		return fmt.Errorf("it has no pods; make the dump with: %s", Command)
+	}
+	d.Nodes = slices.SortedFunc(maps.Values(d.nodes), func(a, b *Node) int {
+		// The shorter name goes first, so that np-1a2b3c4d-9 comes before np-1a2b3c4d-10.
+		return cmp.Or(a.Created.Compare(b.Created), len(a.Name)-len(b.Name), cmp.Compare(a.Name, b.Name))
+	})
+	return nil
+}

@@ -1,0 +1,143 @@
+package importer
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apiresource "k8s.io/apimachinery/pkg/api/resource"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/engine"
+	"terraform-provider-crusoe/internal/importer/dump"
+)
+
+// addOnDomains are those, with their subdomains, under which the platform, the kubelet and Crusoe's add-ons label
+// every new node by themselves.
+var addOnDomains = []string{
+	"amd.com",
+	"beta.kubernetes.io",
+	"crusoe.ai",
+	"feature.node.kubernetes.io",
+	"node.kubernetes.io",
+	"nvidia.com",
+	"topology.kubernetes.io",
+}
+
+func addOnLabel(key string) bool {
+	domain, _, qualified := strings.Cut(key, "/")
+	under := func(known string) bool { return domain == known || strings.HasSuffix(domain, "."+known) }
+	kubelets := key == corev1.LabelHostname || key == corev1.LabelOSStable || key == corev1.LabelArchStable
+	return kubelets || qualified && slices.ContainsFunc(addOnDomains, under)
+}
+
+func addOnTaint(key string) bool { return key == "nvidia.com/gpu" || key == "amd.com/gpu" }
+
+// passingTaints begin the keys that follow from a node's condition, or that mark a step in its coming or going.
+var passingTaints = []string{
+	"node.kubernetes.io/",
+	"node.cloudprovider.kubernetes.io/",
+	"node.cilium.io/",
+	"ToBeDeletedByClusterAutoscaler",
+	"DeletionCandidateOfClusterAutoscaler",
+}
+
+// sharedLabels returns those that all the nodes have, but for the ones that name the node or its pool.
+func sharedLabels(members []*dump.Node) map[string]string {
+	shared := maps.Clone(members[0].Labels)
+	maps.DeleteFunc(shared, func(key, value string) bool {
+		lacks := func(n *dump.Node) bool { have, has := n.Labels[key]; return !has || have != value }
+		return key == corev1.LabelHostname || key == api.LabelPoolID || key == api.LabelPoolName ||
+			slices.ContainsFunc(members, lacks)
+	})
+	return shared
+}
+
+// sharedTaints returns the lasting ones that all the nodes have.
+func sharedTaints(members []*dump.Node) (shared []api.Taint) {
+	for _, t := range members[0].Taints {
+		passing := slices.ContainsFunc(passingTaints, func(prefix string) bool { return strings.HasPrefix(t.Key, prefix) })
+		if !passing && !slices.ContainsFunc(members, func(n *dump.Node) bool { return !hasTaint(n, apiTaint(t)) }) {
+			shared = append(shared, apiTaint(t))
+		}
+	}
+	return shared
+}
+
+// profileOf works out what a new node of the pool would have besides what the pool itself applies.
+func (c *clusterBuilder) profileOf(pool api.NodePoolPost, members []*dump.Node) *engine.NodeProfile {
+	profile := &engine.NodeProfile{
+		Type:             pool.Type,
+		EphemeralStorage: pool.EphemeralStorage,
+		LongNames:        api.VMName(members[0].Name) != members[0].Name,
+		Allocatable:      usualAllocatable(members),
+		Labels:           map[string]string{},
+	}
+	var unexplained []string
+	shared := sharedLabels(members)
+	for key, value := range shared {
+		switch _, applied := pool.NodeLabels[key]; {
+		case applied:
+		case addOnLabel(key):
+			profile.Labels[key] = value
+		default:
+			unexplained = append(unexplained, "the label "+key+"="+value)
+		}
+	}
+	for _, t := range sharedTaints(members) {
+		switch {
+		case slices.ContainsFunc(pool.NodeTaints, func(own api.Taint) bool { return own.Key == t.Key && own.Effect == t.Effect }):
+		case addOnTaint(t.Key):
+			profile.Taints = append(profile.Taints, t)
+		default:
+			unexplained = append(unexplained, "the taint "+t.String())
+		}
+	}
+	if slices.Sort(unexplained); len(unexplained) > 0 {
+		c.note(NotModelled, "Every node of pool %s has %s, which neither the pool nor a known add-on gives. New nodes will not.",
+			pool.Name, summarize(unexplained))
+	}
+	profile.Unsettled = unsettledKeys(members, shared)
+	return profile
+}
+
+// unsettledKeys returns the add-ons' label keys on which the nodes disagree, as when one has only just joined.
+func unsettledKeys(members []*dump.Node, shared map[string]string) []string {
+	keys := map[string]bool{}
+	for _, n := range members {
+		for key := range n.Labels {
+			if _, agreed := shared[key]; !agreed {
+				keys[key] = true
+			}
+		}
+	}
+	return where(slices.Sorted(maps.Keys(keys)), addOnLabel)
+}
+
+// usualAllocatable has, of each resource, the amount that most nodes offer, and of two such the larger. So a node
+// with a failed GPU, or whose device plugin is not up, is not taken for the rule.
+func usualAllocatable(members []*dump.Node) corev1.ResourceList {
+	offers := map[corev1.ResourceName][]apiresource.Quantity{}
+	for _, n := range members {
+		for name, amount := range n.Allocatable {
+			if !amount.IsZero() {
+				offers[name] = append(offers[name], amount)
+			}
+		}
+	}
+	usual := corev1.ResourceList{}
+	for name, amounts := range offers {
+		slices.SortStableFunc(amounts, func(a, b apiresource.Quantity) int { return a.Cmp(b) })
+		longest, start := 0, 0
+		for i, amount := range amounts {
+			if amount.Cmp(amounts[start]) != 0 {
+				start = i
+			}
+			if run := i - start + 1; run >= longest {
+				longest, usual[name] = run, amount
+			}
+		}
+	}
+	return usual
+}

@@ -1,0 +1,101 @@
+package kube
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"terraform-provider-crusoe/internal/kube/object"
+	"terraform-provider-crusoe/internal/kube/state"
+)
+
+// Snapshot is what runs in a real cluster, with the world's times.
+type Snapshot struct {
+	// Objects are of the kinds that have no pods.
+	Objects []Object
+	// Workloads have no serial numbers yet. A pod that waits for a node has the real scheduler's Message, if any.
+	Workloads []state.ExistingWorkload
+}
+
+// Adopt gives an object of a real cluster its defaults, and returns how many pods it asks for. A real API server has
+// accepted the object, perhaps a newer one than we know, so it refuses only what the controllers could not run.
+func Adopt(obj Object) (pods int, err error) {
+	kind := KindNamed(RefOf(obj).Kind)
+	obj.GetObjectKind().SetGroupVersionKind(kind.GroupVersionKind)
+	kind.Default(obj)
+	spec := workloadSpec(obj)
+	if spec.Template == nil {
+		return 0, nil
+	}
+	if pods = spec.Pods; spec.Replicas != nil {
+		object.SetDefault(spec.Replicas, 1)
+		pods = int(**spec.Replicas)
+	}
+	problems := &object.Problems{}
+	kind.Validate(problems, obj)
+	for _, e := range problems.List() {
+		harmless := strings.HasPrefix(e.Field, "metadata") || strings.HasPrefix(e.Field, "spec.template")
+		if !harmless && e.Type != field.ErrorTypeNotSupported {
+			return 0, e
+		}
+	}
+	return pods, nil
+}
+
+// Import fills a new cluster, which has its nodes, with a snapshot that the caller no longer uses. It runs no
+// controller: every workload and node is left queued for the next Reconcile.
+func (c *Cluster) Import(snapshot *Snapshot) {
+	for _, obj := range snapshot.Objects {
+		c.ensureUID(obj)
+		c.store.PutObject(obj)
+	}
+	for _, obj := range snapshot.Objects {
+		if namespace := obj.GetNamespace(); namespace != "" {
+			c.ensureNamespace(namespace)
+		}
+	}
+	var pods []*state.Pod
+	for _, w := range snapshot.Workloads {
+		c.ensureNamespace(w.Object.GetNamespace())
+		c.ensureUID(w.Object)
+		for _, r := range w.Revisions {
+			r.Serial = c.store.NextSerial()
+		}
+		pods = append(pods, w.Pods...)
+	}
+	slices.SortStableFunc(pods, func(a, b *state.Pod) int { return cmp.Compare(a.Created, b.Created) })
+	for _, p := range pods {
+		p.Serial = c.store.NextSerial()
+	}
+	for _, w := range snapshot.Workloads {
+		c.store.Checkpoint()
+		c.store.Restore(w)
+	}
+	c.holdUnexplained(pods)
+}
+
+func (c *Cluster) ensureUID(obj Object) {
+	if obj.GetUID() == "" {
+		obj.SetUID(c.store.UID(c.store.NextSerial()))
+	}
+}
+
+// holdUnexplained holds the pods for which the real scheduler found no node and the model would. Their cause is
+// something that the model lacks. The others wait as any pod does, with the model's message.
+func (c *Cluster) holdUnexplained(pods []*state.Pod) {
+	var unexplained []*state.Pod
+	for _, p := range pods {
+		switch {
+		case !p.Waiting() || p.Message == "":
+		case c.scheduler.Unfit(p) == "":
+			unexplained = append(unexplained, p)
+		default:
+			p.Message = ""
+		}
+	}
+	for _, p := range unexplained {
+		c.store.UpdatePod(p, func() { p.Held = true })
+	}
+}
