@@ -172,3 +172,18 @@ func TestWhatThePlatformChangesInAClusterReplacesNothing(t *testing.T) {
 	w.run(apply, "0 added, 1 changed, 0 destroyed")
 	w.run(emptyPlan)
 }
+
+func TestAStoredTypeChangesNothingOnARealAPI(t *testing.T) {
+	t.Parallel()
+	w := newWorkdir(t)
+	w.copy(examples + "provider")
+	w.write("main.tf", read(t, examples+"resources/crusoe_storage_disk/resource.tf")+
+		read(t, examples+"resources/crusoe_storage_s3_key/resource.tf"))
+	w.remote(func(rw http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodGet {
+			t.Errorf("it sent %s %s", r.Method, r.URL)
+		}
+		_, _ = io.WriteString(rw, `{"items":[]}`)
+	})
+	w.run("! "+apply, "Cannot change disk", "Cannot create S3 key", "the API endpoint is not a simulator")
+}
