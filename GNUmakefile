@@ -70,9 +70,11 @@ lint: ## Run golangci-lint, which includes go vet
 	$(GOLANGCI_LINT) run
 
 generate: terraform ## Write docs/ from the schemas, templates/ and examples/
+	@"$(TERRAFORM)" query -help >/dev/null 2>&1 || { \
+		echo "The docs of identities and list resources need Terraform 1.14 or later. Set TERRAFORM to its path."; exit 1; }
 	"$(TERRAFORM)" fmt -recursive examples
-	PATH="$(CURDIR)/.tools:$$PATH" $(TFPLUGINDOCS) generate --provider-name crusoe
-	PATH="$(CURDIR)/.tools:$$PATH" $(TFPLUGINDOCS) validate --provider-name crusoe
+	PATH="$(dir $(shell command -v "$(TERRAFORM)")):$$PATH" $(TFPLUGINDOCS) generate --provider-name crusoe
+	PATH="$(dir $(shell command -v "$(TERRAFORM)")):$$PATH" $(TFPLUGINDOCS) validate --provider-name crusoe
 
 snapshot: ## Build the release archives into dist/, unsigned. ONLY_OS=linux and ONLY_ARCH=amd64 build fewer
 	sed -e '' $(if $(ONLY_OS),-e 's/goos: .*/goos: [$(ONLY_OS)]/') $(if $(ONLY_ARCH),-e 's/goarch: .*/goarch: [$(ONLY_ARCH)]/') \

@@ -79,7 +79,7 @@ func NewObject(ref api.Ref, projectID string) Object {
 	}
 }
 
-func (o *Object) object() *Object { return o }
+func (o *Object) object() *Object { return o } //nolint:unused // it is called through Model, which the linter misses
 
 // Ref has the object's ID and name.
 func (o *Object) Ref() api.Ref { return api.Ref{ID: o.ID.ValueString(), Name: o.Name.ValueString()} }
