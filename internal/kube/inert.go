@@ -33,7 +33,7 @@ func (c *Cluster) putInert(obj Object) error {
 		return apierrors.NewRequestEntityTooLargeError("the limit for an object is 4 MiB")
 	}
 	if c.store.Inert(ref) == nil {
-		if len(c.store.InertRefs(ref.Kind, ref.Namespace)) >= maxInertObjects {
+		if c.store.InertCount(ref.Kind, ref.Namespace) >= maxInertObjects {
 			return forbidden(ref, fmt.Errorf("the limit is %d of a kind in a namespace", maxInertObjects))
 		}
 		obj.SetUID(c.store.UID(c.store.NextSerial()))

@@ -31,7 +31,7 @@ const (
 // A manifest skips them.
 var InertKinds = []Kind{
 	inert(corev1.SchemeGroupVersion, &corev1.ConfigMap{}, namespaced, "cm"),
-	inert(corev1.SchemeGroupVersion, &corev1.Endpoints{}, namespaced, "ep"),
+	inert(corev1.SchemeGroupVersion, &corev1.Endpoints{}, namespaced, "ep"), //nolint:staticcheck // charts still have them
 	inert(corev1.SchemeGroupVersion, &corev1.LimitRange{}, namespaced, "limits"),
 	inert(corev1.SchemeGroupVersion, &corev1.PersistentVolume{}, clusterWide, "pv"),
 	inert(corev1.SchemeGroupVersion, &corev1.PersistentVolumeClaim{}, namespaced, "pvc"),

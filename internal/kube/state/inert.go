@@ -73,6 +73,11 @@ func (s *Store) InertRefs(kind, namespace string) []object.Ref {
 	return refs
 }
 
+// InertCount returns how many objects of an inert kind a namespace has, with those deleted since the last Save.
+func (s *Store) InertCount(kind, namespace string) int {
+	return len(s.inertIndex(inertIndexRecord(object.Ref{Kind: kind, Namespace: namespace})))
+}
+
 // PutInert stores an object of an inert kind, which the caller no longer uses. It wakes nothing.
 func (s *Store) PutInert(obj object.Object) { s.setInert(object.RefOf(obj), obj) }
 
