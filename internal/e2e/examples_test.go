@@ -42,7 +42,7 @@ func TestTheExamplesOfTheReferenceApply(t *testing.T) {
 			w := newWorkdir(t)
 			w.copy(dir)
 			w.copy(examples + "provider")
-			_ = os.Remove(filepath.Join(w.dir, "import-by-identity.tf")) // the script query.txtar runs those that exist
+			_ = os.Remove(filepath.Join(w.dir, "import-by-identity.tf"))   // the script query.txtar runs those that exist
 			if text := w.run(apply); strings.Count(text, "Warning:") > 1 { // one is for the development override
 				t.Error(text)
 			}
