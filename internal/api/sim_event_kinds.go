@@ -62,6 +62,7 @@ const (
 	EventPodDeleted               EventKind = "PodDeleted"
 	EventPodGarbageCollected      EventKind = "PodGarbageCollected"
 	EventTaintManagerEviction     EventKind = "TaintManagerEviction"
+	EventPreempted                EventKind = "Preempted"
 	EventOOMKilled                EventKind = "OOMKilled"
 	EventUnexpectedAdmissionError EventKind = "UnexpectedAdmissionError"
 
@@ -116,6 +117,7 @@ var eventKinds = map[SubjectKind][]EventKind{
 	},
 	SubjectPod: {
 		EventEvicted, EventPodDeleted, EventPodGarbageCollected, EventTaintManagerEviction, EventOOMKilled,
+		EventPreempted,
 		EventUnexpectedAdmissionError,
 	},
 	SubjectAutoscaler: {

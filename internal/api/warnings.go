@@ -45,6 +45,17 @@ func AddOnWarning(addOns []string) string {
 	return strings.Join(unknown, "; ") + "; Crusoe refuses an add-on that it does not have"
 }
 
+// AutoscalerWarning warns of a pool that enables autoscaling in a cluster that lacks the add-on.
+func AutoscalerWarning(autoscaling *Autoscaling, cluster Cluster) string {
+	// CMK v1 refuses the setting, with an error of its own.
+	if !autoscaling.On() || cluster.Generation < 2 || slices.Contains(cluster.AddOns, AddOnAutoscaler) {
+		return ""
+	}
+	return fmt.Sprintf("autoscaling is enabled, and cluster %q does not have the add-on %s. The simulator scales the "+
+		"pool all the same; on Crusoe nothing will, unless you run the Cluster Autoscaler yourself",
+		cluster.Name, AddOnAutoscaler)
+}
+
 // HasFabric reports whether VMs of an instance type attach to an InfiniBand or RoCE network.
 func HasFabric(instanceType string) bool {
 	return strings.Contains(instanceType, "-ib.") || strings.Contains(instanceType, "-roce.")

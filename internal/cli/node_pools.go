@@ -80,6 +80,7 @@ func (p poolCommands) createCommand() *cobra.Command {
 			req.ConsentMode, req.UpdateSettings, req.Autoscaling = patch.ConsentMode, patch.UpdateSettings, patch.Autoscaling
 			partition := cmp.Or(req.PartitionID, req.IBPartitionID)
 			warnOfAny(api.PartitionWarning(req.Type, partition, "--transport-partition-id"), api.LabelWarning(req.NodeLabels))
+			p.warnOfAutoscaler(ctx, req.Autoscaling, cluster)
 			return p.create(ctx, func(ctx context.Context) (client.Created[api.NodePool], error) {
 				return p.client.NodePools("").Create(ctx, req)
 			})
@@ -119,6 +120,9 @@ func (p poolCommands) updateCommand() *cobra.Command {
 				return errors.New("nothing to change; see --help for the flags")
 			}
 			warnOfAny(api.LabelWarning(patch.NodeLabels))
+			if !pool.Autoscaling.On() {
+				p.warnOfAutoscaler(ctx, patch.Autoscaling, pool.ClusterID)
+			}
 			return p.change(ctx, func(ctx context.Context) (client.Changed[api.NodePool], error) {
 				return p.client.NodePools("").Update(ctx, pool.ID, patch)
 			})
@@ -127,6 +131,16 @@ func (p poolCommands) updateCommand() *cobra.Command {
 	cmd.Example += " --count 2 --allow-scale-down=true"
 	settings.addTo(cmd)
 	return cmd
+}
+
+// warnOfAutoscaler says nothing of a cluster that cannot be read. The request that follows will.
+func (p poolCommands) warnOfAutoscaler(ctx context.Context, autoscaling *api.Autoscaling, clusterID string) {
+	if !autoscaling.On() {
+		return
+	}
+	if cluster, err := p.client.Clusters("").Get(ctx, clusterID); err == nil {
+		warnOfAny(api.AutoscalerWarning(autoscaling, cluster))
+	}
 }
 
 func (p poolCommands) rotateCommand() *cobra.Command {

@@ -126,8 +126,11 @@ func TestWhatCrusoeMayRefuseIsAWarning(t *testing.T) {
 	f.configure(pool.With("requested_node_labels", `{ "node-role.kubernetes.io/gpu" = "" }`),
 		cluster.With("name", `"new"`, "location", `"us-east-1a"`, "add_ons", `["nvidia-gpu-operator"]`).
 			As("crusoe_kubernetes_cluster.new"),
-		pool.With("name", `"new"`, "type", `"h100-80gb-sxm-ib.8x"`).As("crusoe_kubernetes_node_pool.new"))
+		pool.With("name", `"new"`, "type", `"h100-80gb-sxm-ib.8x"`).As("crusoe_kubernetes_node_pool.new"),
+		pool.With("name", `"auto"`, "autoscaling_config", "block enabled = true, max_node_size = 9").
+			As("crusoe_kubernetes_node_pool.auto"))
 	f.run(plan,
+		"does not have the add-on cluster_autoscaler",
 		"reserves the label node-role.kubernetes.io/gpu",
 		`goes from "off" back to "auto"`,
 		`location "us-east-1a"; the nearest: us-east1-a`,

@@ -14,6 +14,7 @@ import (
 const (
 	scanInterval   = 10 * time.Second
 	unneededTime   = 10 * time.Minute
+	unreadyTime    = 20 * time.Minute
 	delayAfterAdd  = 10 * time.Minute
 	firstBackoff   = 5 * time.Minute
 	longestBackoff = 30 * time.Minute
@@ -32,7 +33,9 @@ type autoscaler struct {
 	LastAdd time.Time `json:"last_add,omitzero"`
 	// Unneeded holds, by node name, since when the node could have gone.
 	Unneeded map[string]time.Time `json:"unneeded,omitempty"`
-	Backoffs map[string]backoff   `json:"backoffs,omitempty"`
+	// Unready has those of them that are NotReady, and so wait longer.
+	Unready  map[string]bool    `json:"unready,omitempty"`
+	Backoffs map[string]backoff `json:"backoffs,omitempty"`
 	// Complaints are the log lines of the last scan. A line is logged when it first appears.
 	Complaints []string `json:"complaints,omitempty"`
 }
@@ -83,23 +86,26 @@ func (w *World) autoscale(k *kubernetes, d *deadlines) {
 		a.ScanAt = nextTick(Epoch, w.Now(), scanInterval)
 	}
 	d.add(a.ScanAt, "the autoscaler scans", false)
-	for _, since := range a.Unneeded {
-		d.add(a.removalTime(since), "the autoscaler removes an unneeded node", false)
+	for name := range a.Unneeded {
+		d.add(a.removalTime(name), "the autoscaler removes an unneeded node", false)
 	}
 	for _, b := range a.Backoffs {
 		d.add(b.Until, "the autoscaler's back-off ends", true)
 	}
 }
 
-// removalTime is when a node may go that has been unneeded since the given time. Like every timer
-// here it starts at a scan, so it ends at one.
-func (a *autoscaler) removalTime(since time.Time) time.Time {
-	return slices.MaxFunc([]time.Time{since.Add(unneededTime), a.LastAdd.Add(delayAfterAdd)}, time.Time.Compare)
+// removalTime is when an unneeded node may go. Like every timer here it starts at a scan, so it ends at one.
+func (a *autoscaler) removalTime(node string) time.Time {
+	wait := unneededTime
+	if a.Unready[node] {
+		wait = unreadyTime
+	}
+	return slices.MaxFunc([]time.Time{a.Unneeded[node].Add(wait), a.LastAdd.Add(delayAfterAdd)}, time.Time.Compare)
 }
 
 func (a *autoscaler) timerEndsAt(now time.Time) bool {
-	for _, since := range a.Unneeded {
-		if a.removalTime(since).Equal(now) {
+	for name := range a.Unneeded {
+		if a.removalTime(name).Equal(now) {
 			return true
 		}
 	}

@@ -16,7 +16,15 @@ type removal struct {
 	utilization float64
 }
 
-// removableNodes returns the little-used nodes whose pods can all move, least used first.
+// rank puts NotReady nodes first, so that their pods have the first claim to room elsewhere, and then the least used.
+func (r removal) rank() float64 {
+	if r.vm.notReady() {
+		return r.utilization - 1
+	}
+	return r.utilization
+}
+
+// removableNodes returns, by rank, the little-used nodes whose pods can all move.
 func (s *simulation) removableNodes(groups []group) []removal {
 	if s.removable != nil {
 		return *s.removable
@@ -28,7 +36,7 @@ func (s *simulation) removableNodes(groups []group) []removal {
 			continue
 		}
 		for _, v := range g.VMs {
-			if !v.ready() || v.Drain != nil || v.Node.GPUsPending || v.Node.Annotations[scaleDownDisabled] == "true" {
+			if !v.joined() || v.Drain != nil || v.Node.GPUsPending || v.Node.Annotations[scaleDownDisabled] == "true" {
 				continue
 			}
 			if use := s.objects.Utilization(v.name()); use < lowUtilization {
@@ -36,9 +44,7 @@ func (s *simulation) removableNodes(groups []group) []removal {
 			}
 		}
 	}
-	slices.SortStableFunc(names, func(a, b string) int {
-		return cmp.Compare(candidates[a].utilization, candidates[b].utilization)
-	})
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(candidates[a].rank(), candidates[b].rank()) })
 	var removable []removal
 	for _, name := range s.objects.Removable(names) {
 		removable = append(removable, candidates[name])
@@ -50,27 +56,39 @@ func (s *simulation) removableNodes(groups []group) []removal {
 // removeUnneeded removes the nodes that could have gone for long enough.
 func (w *World) removeUnneeded(k *kubernetes, groups []group) {
 	a, removable := &k.Autoscaler, k.simulation().removableNodes(groups)
-	unneeded := map[string]time.Time{}
-	for _, r := range removable {
-		unneeded[r.vm.name()] = cmp.Or(a.Unneeded[r.vm.name()], w.Now())
-	}
-	a.Unneeded = unneeded
+	unneeded, unready := map[string]time.Time{}, map[string]bool{}
 	for _, r := range removable {
 		name := r.vm.name()
-		if !w.reached(a.removalTime(a.Unneeded[name])) || r.Task != nil {
+		unneeded[name] = cmp.Or(a.Unneeded[name], w.Now())
+		if r.vm.notReady() {
+			unready[name] = true
+			if !a.Unready[name] {
+				unneeded[name] = w.Now()
+			}
+		}
+	}
+	a.Unneeded, a.Unready = unneeded, unready
+	for _, r := range removable {
+		name := r.vm.name()
+		if !w.reached(a.removalTime(name)) || r.Task != nil {
 			continue
 		}
 		have := r.count((*vm).active)
 		if have <= r.bounds.Min {
 			continue
 		}
-		message := fmt.Sprintf("removing %s from pool %s: under %.0f%% use for %s",
-			name, r.Name, lowUtilization*100, api.FormatDuration(unneededTime))
+		why := fmt.Sprintf("under %.0f%% use for %s", lowUtilization*100, api.FormatDuration(unneededTime))
+		if unready[name] {
+			why = "NotReady and unneeded for " + api.FormatDuration(unreadyTime)
+		}
+		message := fmt.Sprintf("removing %s from pool %s: %s", name, r.Name, why)
 		fields := r.eventFields()
 		fields.Node = name
 		w.logAutoscaler(k, api.EventScaleDown, fields, message)
 		w.resize(r.group, min(r.Count, max(r.Count, have)-1))
 		w.startDrain(r.pool, r.vm, "the autoscaler: it is not needed", false)
+		r.vm.Drain.NoWait = unready[name]
 		delete(a.Unneeded, name)
+		delete(a.Unready, name)
 	}
 }

@@ -67,6 +67,9 @@ func (w *World) ApplyManifestFiles(target string, files []api.ManifestFile) (api
 				return inFile(files[i], err)
 			}
 		}
+		for _, ref := range objects.Objects {
+			objects.Notices = append(objects.Notices, k.MissingClasses(kube.Ref(ref))...)
+		}
 		return nil
 	})
 	if err != nil {

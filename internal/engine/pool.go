@@ -165,10 +165,13 @@ func (p *pool) configuration() string {
 	return deriveID(text)[:8]
 }
 
-// outdated returns the running VMs that were made from an earlier configuration.
-func (p *pool) outdated() []*vm {
+// outdated returns the running VMs that were made from an earlier configuration. This is the one definition, for the
+// API, findings and rotation. A stopped VM is left out, since nothing replaces it, until it is started.
+func (p *pool) outdated() []*vm { return p.where(p.outdatedTest()) }
+
+func (p *pool) outdatedTest() func(*vm) bool {
 	latest := p.configuration()
-	return p.where(func(v *vm) bool { return !v.Stopped && v.Configuration != latest })
+	return func(v *vm) bool { return v.running() && v.Configuration != latest }
 }
 
 // labels are those that the pool puts on its nodes: the platform's and the requested ones.
@@ -243,9 +246,9 @@ func (p *pool) toAPI() api.NodePool {
 		CreatedAt:        api.Timestamp(p.Created),
 		UpdatedAt:        api.Timestamp(p.Updated),
 	}
-	latest := p.configuration()
+	isOutdated := p.outdatedTest()
 	for _, v := range p.VMs {
-		details := api.InstanceDetails{ID: v.ID, UsingLatestConfig: v.Configuration == latest}
+		details := api.InstanceDetails{ID: v.ID, UsingLatestConfig: !isOutdated(v)}
 		out.InstanceDetails = append(out.InstanceDetails, details)
 	}
 	if p.v2() {

@@ -13,6 +13,8 @@ type drain struct {
 	Why      string    `json:"why"`
 	// Replace keeps the VM's place in the count until it is gone, so that its successor can use its capacity.
 	Replace bool `json:"replace,omitempty"`
+	// NoWait is for a node whose kubelet is silent, and would never finish off the evicted pods.
+	NoWait bool `json:"no_wait,omitempty"`
 }
 
 // removalRank orders nodes for a scale-down, lowest first. Crusoe gives no order within a rank; callers use
@@ -67,7 +69,7 @@ func (w *World) finishDrains(p *pool) {
 			left, blockers = k.evict(v)
 		}
 		switch {
-		case left == 0:
+		case left == 0, v.Drain.NoWait && blockers == "":
 			w.logVM(p, v, api.EventVMDeleted, "drained and deleted for "+v.Drain.Why)
 		case w.reached(v.Drain.Deadline):
 			w.logVM(

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -118,6 +119,10 @@ func (c *Cluster) Update(obj Object) error {
 		return err
 	}
 	old, p := c.stored(ref), c.store.Pod(ref)
+	if pod, ok := obj.(*corev1.Pod); ok && c.onlyLiftsGates(pod, p) {
+		c.store.KeepGates(p, pod.Spec.SchedulingGates)
+		return nil
+	}
 	if old == nil {
 		const why = "changing one pod of a workload is not simulated; change %s instead"
 		return forbidden(ref, fmt.Errorf(why, p.Workload().Ref))
@@ -133,6 +138,17 @@ func (c *Cluster) Update(obj Object) error {
 		return err
 	}
 	return c.write(obj)
+}
+
+// onlyLiftsGates reports whether an update removes scheduling gates from a pod, and does nothing else.
+func (c *Cluster) onlyLiftsGates(updated *corev1.Pod, p *state.Pod) bool {
+	old, kept := c.podObject(p), updated.Spec.SchedulingGates
+	isNew := func(gate corev1.PodSchedulingGate) bool { return !slices.Contains(old.Spec.SchedulingGates, gate) }
+	if len(kept) >= len(old.Spec.SchedulingGates) || slices.ContainsFunc(kept, isNew) {
+		return false
+	}
+	old.Spec.SchedulingGates = kept
+	return equality.Semantic.DeepEqual(updated.Spec, old.Spec) && maps.Equal(updated.Labels, old.Labels)
 }
 
 func checkWritable(ref Ref) error {
@@ -155,12 +171,19 @@ func prepare(obj Object) error {
 	if kind.Namespaced {
 		namespace = cmp.Or(meta.Namespace, metav1.NamespaceDefault)
 	}
+	// Budgets and drains ask whether a pod has a controller, even one that does not run here.
+	var owners []metav1.OwnerReference
+	if owner := metav1.GetControllerOf(obj); owner != nil && kind.Kind == KindPod {
+		owners = append(owners, *owner)
+	}
 	*meta = metav1.ObjectMeta{
-		Name:          meta.Name,
-		Namespace:     namespace,
-		Labels:        meta.Labels,
-		Annotations:   meta.Annotations,
-		ManagedFields: slices.DeleteFunc(meta.ManagedFields, notApplied),
+		GenerateName:    meta.GenerateName,
+		OwnerReferences: owners,
+		Name:            meta.Name,
+		Namespace:       namespace,
+		Labels:          meta.Labels,
+		Annotations:     meta.Annotations,
+		ManagedFields:   slices.DeleteFunc(meta.ManagedFields, notApplied),
 	}
 	if kind.Default != nil {
 		kind.Default(obj)

@@ -2,6 +2,10 @@ package kube
 
 import (
 	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"terraform-provider-crusoe/internal/kube/controller"
 	"terraform-provider-crusoe/internal/kube/object"
@@ -9,17 +13,26 @@ import (
 	"terraform-provider-crusoe/internal/kube/state"
 )
 
-const annotationSafeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+const (
+	annotationSafeToEvict = "cluster-autoscaler.kubernetes.io/safe-to-evict"
+	// annotationSafeVolumes lists, with commas, the local volumes that a pod can do without.
+	annotationSafeVolumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes"
+	// expendableBelow is the priority under which a pod neither gets a node added nor keeps one.
+	expendableBelow = -10
+)
 
-// Unschedulable returns the pods that the last Reconcile found no node for, but for those of DaemonSets.
+// Unschedulable returns the pods that the autoscaler would add nodes for: those that the last Reconcile found no node
+// for, unless they belong to a DaemonSet, are expendable, or wait only for the pods that they have preempted.
 func (c *Cluster) Unschedulable() []Ref {
 	var refs []Ref
 	for _, r := range c.store.WaitingRevisions() {
-		if r.Workload.Kind.PerNode {
+		if r.Workload.Kind.PerNode || r.Info().Priority < expendableBelow {
 			continue
 		}
 		for _, p := range r.WaitingPods() {
-			refs = append(refs, p.Ref())
+			if p.Nominated == "" {
+				refs = append(refs, p.Ref())
+			}
 		}
 	}
 	slices.SortFunc(refs, object.CompareRefs)
@@ -68,10 +81,11 @@ func (c *Cluster) Removable(candidates []string) []string {
 	for _, name := range candidates {
 		c.store.Checkpoint()
 		own := slices.DeleteFunc(slices.Clone(c.store.LivePodsOn(name)), func(p *state.Pod) bool {
-			return p.Daemon() || !p.Active()
+			return p.Daemon() || !p.Active() || p.Info().Priority < expendableBelow
 		})
+		own = append(own, c.store.NominatedTo(name)...)
 		charged := 0
-		for charged < len(own) && movable(own[charged]) && len(evictions.Charge(own[charged])) == 0 {
+		for charged < len(own) && c.movable(own[charged]) && len(evictions.Charge(own[charged])) == 0 {
 			charged++
 		}
 		if charged == len(own) {
@@ -91,10 +105,27 @@ func (c *Cluster) Removable(candidates []string) []string {
 	return removable
 }
 
-func movable(p *state.Pod) bool {
-	template := &p.Revision.Template
-	if safe, said := template.Annotations[annotationSafeToEvict]; said {
-		return safe != "false"
+// movable reports whether the autoscaler, with its default flags, is willing to evict a pod.
+func (c *Cluster) movable(p *state.Pod) bool {
+	template, w := &p.Revision.Template, p.Workload()
+	switch template.Annotations[annotationSafeToEvict] {
+	case "true":
+		return true
+	case "false":
+		return false
 	}
-	return !p.Workload().Kind.Bare && template.Spec.NodeName == ""
+	// It trusts only the controllers that come with Kubernetes to replace a pod.
+	owners := controller.PodOwners(c.store, p)
+	replaced := len(owners) > 0 && makesPods(&owners[0]) && template.Spec.NodeName == ""
+	unguardedSystemPod := w.Ref.Namespace == metav1.NamespaceSystem && len(c.store.BudgetsOf(p.Revision)) == 0
+	return replaced && !unguardedSystemPod && !hasLocalStorage(template)
+}
+
+// hasLocalStorage reports whether a pod has a volume on its node's disk that it has not said it can lose.
+func hasLocalStorage(template *corev1.PodTemplateSpec) bool {
+	safe := strings.Split(template.Annotations[annotationSafeVolumes], ",")
+	return slices.ContainsFunc(template.Spec.Volumes, func(v corev1.Volume) bool {
+		onDisk := v.HostPath != nil || v.EmptyDir != nil && v.EmptyDir.Medium != corev1.StorageMediumMemory
+		return onDisk && !slices.Contains(safe, v.Name)
+	})
 }

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"strings"
 	"testing"
 	"time"
 )
@@ -90,7 +91,23 @@ func TestRemovable(t *testing.T) {
 		change(&changed)
 		return changed.yaml()
 	}
+	mounting := func(volume, annotations string) []string {
+		return []string{with(func(a *app) { a.pod, a.annotations = "volumes: [{name: v, "+volume+"}]", annotations })}
+	}
+	inSystem := func(text string) string {
+		return strings.Replace(text, "{name: web}", "{name: web, namespace: kube-system}", 1)
+	}
+	expendable := []string{priorityClass("spare", -11, ""), with(func(a *app) { a.pod = "priorityClassName: spare" })}
+	twoOfThree := []string{"a", "b"}
 	for name, tt := range map[string]struct{ apps, want []string }{
+		"an emptyDir":              {mounting("emptyDir: {}", ""), nil},
+		"a hostPath":               {mounting("hostPath: {path: /data}", ""), nil},
+		"an emptyDir in memory":    {mounting("emptyDir: {medium: Memory}", ""), twoOfThree},
+		"a volume that can go":     {mounting("emptyDir: {}", annotationSafeVolumes+": v"), twoOfThree},
+		"safe to evict":            {mounting("emptyDir: {}", annotationSafeToEvict+": 'true'"), twoOfThree},
+		"kube-system":              {[]string{inSystem(web.yaml())}, nil},
+		"kube-system, a budget":    {[]string{inSystem(web.yaml()), inSystem(budgetFor("web", "minAvailable: 1"))}, twoOfThree},
+		"expendable pods":          {expendable, []string{"a", "b", "c"}},
 		"empty but for DaemonSets": {[]string{app{kind: KindDaemonSet, name: "agent"}.yaml()}, []string{"a", "b", "c"}},
 		"one must stay":            {[]string{web.yaml()}, []string{"a", "b"}},
 		"moved pods need room":     {[]string{with(func(a *app) { a.resources = "requests: {cpu: 6}" })}, []string{"a"}},

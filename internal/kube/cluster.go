@@ -6,7 +6,7 @@
 //	state       the objects of one cluster: records, indexes, work queues and timers
 //	controller  a file for each kind of workload; taint eviction, pod garbage collection, budgets
 //	kubelet     admission, starting and stopping, the GPU ledger, memory
-//	scheduler   filters, scores and the queue; where pods would go, for the autoscaler
+//	scheduler   filters, scores, the queue and preemption; where pods would go, for the autoscaler
 //
 // The same calls always give the same cluster. To keep that true the packages read no clock, do no
 // I/O, start no goroutines and never let map order reach a result. Pending work is stored as
@@ -22,6 +22,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"terraform-provider-crusoe/internal/kube/controller"
 	"terraform-provider-crusoe/internal/kube/object"
 	"terraform-provider-crusoe/internal/kube/scheduler"
 	"terraform-provider-crusoe/internal/kube/state"
@@ -74,7 +75,8 @@ func NewCluster(id string, now time.Time) *Cluster {
 // Open returns a cluster that was saved. It reads the indexes now, and other records as they are needed.
 func Open(header Header, env Environment) *Cluster {
 	store := state.Open(header, kindTable{}, env)
-	return &Cluster{store, scheduler.New(store)}
+	disruptionsAllowed := func(b *state.Budget) int { return controller.StatusOfBudget(store, b).DisruptionsAllowed() }
+	return &Cluster{store, scheduler.New(store, disruptionsAllowed)}
 }
 
 // Attach gives the cluster its surroundings. Call it whenever the time or the request changes.

@@ -224,7 +224,7 @@ func TestJobSuspendsAndMeetsItsDeadline(t *testing.T) {
 	r.expect("train", "2 Running@a")
 	r.advance(time.Second)
 	r.expect("train", "")
-	equal(t, r.job("train").Status.Conditions[0].Reason, "DeadlineExceeded")
+	r.expectJob("FailureTarget/DeadlineExceeded Failed/DeadlineExceeded")
 }
 
 func TestLoopsBackOffAndStopGrowing(t *testing.T) {

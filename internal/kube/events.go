@@ -102,7 +102,7 @@ func eventObject(e state.Event, kind string) *corev1.Event {
 
 func eventSource(reason string) string {
 	switch {
-	case reason == "Scheduled" || reason == scheduler.ReasonFailedScheduling:
+	case reason == "Scheduled" || reason == scheduler.ReasonPreempted || reason == scheduler.ReasonFailedScheduling:
 		return "default-scheduler"
 	case reason == "ScalingReplicaSet":
 		return "deployment-controller"

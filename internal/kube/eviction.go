@@ -25,14 +25,7 @@ func (c *Cluster) Evict(ref Ref) error {
 		c.evict(p, "Evicted through the Kubernetes API")
 		return nil
 	case 1:
-		b := blockers[0]
-		err := apierrors.NewTooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", 0)
-		err.ErrStatus.Details.Causes = []metav1.StatusCause{{
-			Type: policyv1.DisruptionBudgetCause,
-			Message: fmt.Sprintf("The disruption budget %s needs %d healthy pods and has %d currently",
-				b.Budget.Name, b.Desired, b.Healthy),
-		}}
-		return err
+		return budgetRefusal(blockers[0])
 	default:
 		const internalServerError = 500
 		return &apierrors.StatusError{ErrStatus: metav1.Status{
@@ -40,6 +33,20 @@ func (c *Cluster) Evict(ref Ref) error {
 			Message: "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support.",
 		}}
 	}
+}
+
+func budgetRefusal(b *controller.BudgetStatus) error {
+	why := fmt.Sprintf("needs %d healthy pods and has %d currently", b.Desired, b.Healthy)
+	if b.Unscalable != "" {
+		// The API server would also ask for a retry after 10 seconds, which only has clients hang for 100.
+		why = "is still being processed by the server."
+	}
+	err := apierrors.NewTooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", 0)
+	err.ErrStatus.Details.Causes = []metav1.StatusCause{{
+		Type:    policyv1.DisruptionBudgetCause,
+		Message: "The disruption budget " + b.Budget.Name + " " + why,
+	}}
+	return err
 }
 
 func (c *Cluster) evict(p *state.Pod, message string) {

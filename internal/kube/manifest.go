@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,8 @@ type Manifest struct {
 	// Notices tell of kinds that were skipped and fields that are not modelled.
 	Notices []string
 	objects []Object
+	// generated counts the objects without a name, by the hash of their content.
+	generated map[uint64]int
 }
 
 // Refs names the manifest's objects, in its order.
@@ -95,9 +98,12 @@ func (m *Manifest) read(document []byte, topLevel bool) error {
 	if err != nil {
 		return fmt.Errorf("%s %q: %w", head.Kind, name, err)
 	}
-	if owner := metav1.GetControllerOf(obj); owner != nil && head.Kind == KindPod {
+	if owner := metav1.GetControllerOf(obj); owner != nil && head.Kind == KindPod && makesPods(owner) {
 		m.notice("Pod %q was skipped: it belongs to %s %q", name, owner.Kind, owner.Name)
 		return nil
+	}
+	if obj.GetName() == "" && obj.GetGenerateName() != "" {
+		m.generateName(obj)
 	}
 	if err := prepare(obj); err != nil {
 		return err
@@ -105,6 +111,24 @@ func (m *Manifest) read(document []byte, topLevel bool) error {
 	m.objects = append(m.objects, obj)
 	m.Notices = append(m.Notices, Notices(obj)...)
 	return nil
+}
+
+// makesPods reports whether the model runs this kind of controller, which then makes its own pods.
+func makesPods(owner *metav1.OwnerReference) bool {
+	kind := KindNamed(owner.Kind)
+	runs := owner.Kind == KindReplicaSet || workloadKind(owner.Kind) != nil
+	return runs && owner.APIVersion == kind.GroupVersion().String()
+}
+
+// generateName names an object by its content, so that the same manifest always names the same objects, and can be
+// applied again or deleted. Copies within it get names of their own.
+func (m *Manifest) generateName(obj Object) {
+	if m.generated == nil {
+		m.generated = map[uint64]int{}
+	}
+	content := object.HashJSON(obj)
+	m.generated[content]++
+	obj.SetName(object.GeneratedName(obj.GetGenerateName(), object.HashStrings(content, strconv.Itoa(m.generated[content]))))
 }
 
 func (m *Manifest) readList(document []byte) error {

@@ -149,7 +149,7 @@ func TestNotices(t *testing.T) {
 	m, err := ParseManifest([]byte(strings.Join([]string{
 		"{apiVersion: v1, kind: Service, metadata: {name: front}}",
 		"{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: gang}}",
-		app{name: "web", pod: "priorityClassName: high"}.yaml(),
+		app{name: "web", pod: "schedulerName: volcano"}.yaml(),
 	}, "\n---\n")))
 	equal(t, err, nil)
 	equal(t, len(m.Refs()), 1)
@@ -158,7 +158,7 @@ func TestNotices(t *testing.T) {
 		strings.Join(m.Notices, "\n"),
 		`Service "front" was skipped`,
 		`Job "gang" was skipped`,
-		"Deployment default/web: priority is not modelled",
+		"Deployment default/web: schedulerName is not modelled",
 	)
 }
 

@@ -3,6 +3,8 @@ package kube
 import (
 	"slices"
 
+	batchv1 "k8s.io/api/batch/v1"
+
 	"terraform-provider-crusoe/internal/kube/object"
 	"terraform-provider-crusoe/internal/kube/scheduler"
 	"terraform-provider-crusoe/internal/kube/state"
@@ -98,10 +100,16 @@ func (c *Cluster) Unsuited(templates []*Node) []Misfit {
 		}
 		for _, r := range c.store.Load(w).Revisions {
 			running := r.Counts.Active - r.Counts.Waiting
-			dormant := r == w.Newest() && w.Desired == 0 && (Replicated(w.Ref.Kind) || w.Ref.Kind == "CronJob")
+			dormant := r == w.Newest() && w.Desired == 0 && Replicated(w.Ref.Kind)
 			if (running > 0 || dormant) && !everywhere.suit(r.Info()) {
 				misfits = append(misfits, everywhere.misfit(r, running))
 			}
+		}
+	}
+	for _, cron := range c.List(KindCronJob, "") {
+		r := c.store.DraftRevision(cron, KindJob, &cron.(*batchv1.CronJob).Spec.JobTemplate.Spec.Template)
+		if !everywhere.suit(r.Info()) {
+			misfits = append(misfits, everywhere.misfit(r, 0))
 		}
 	}
 	return mergeMisfits(misfits)

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	"terraform-provider-crusoe/internal/kube/object"
 )
@@ -38,6 +37,18 @@ func Notices(obj Object) []string {
 	return notices
 }
 
+// MissingClasses tells of each PriorityClass and RuntimeClass that a stored workload names, and the cluster lacks.
+func (c *Cluster) MissingClasses(ref Ref) []string {
+	const missing = "%s: %s does not exist. Its pods run here without it, where Kubernetes would refuse them"
+	var notices []string
+	if w := c.store.Workload(ref); w != nil {
+		for _, class := range w.Newest().Admission.Missing {
+			notices = append(notices, fmt.Sprintf(missing, ref, class))
+		}
+	}
+	return notices
+}
+
 // noticesWithoutPods tells of an object that runs no pods here, and in a real cluster would make or restrict some.
 func noticesWithoutPods(obj Object) []string {
 	switch ref := RefOf(obj); {
@@ -63,9 +74,7 @@ func unmodelledInPod(spec *corev1.PodSpec) (fields []string) {
 		}
 	}
 	persistent := func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }
-	add(spec.PriorityClassName != "" || ptr.Deref(spec.Priority, 0) != 0, "priority")
 	add(spec.SchedulerName != "" && spec.SchedulerName != corev1.DefaultSchedulerName, "schedulerName")
-	add(spec.RuntimeClassName != nil, "runtimeClassName")
 	add(len(spec.ResourceClaims) > 0, "resourceClaims")
 	add(len(spec.ReadinessGates) > 0, "readinessGates")
 	add(spec.ActiveDeadlineSeconds != nil, "a pod's activeDeadlineSeconds")

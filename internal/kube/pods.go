@@ -5,6 +5,8 @@ import (
 	"iter"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,12 +41,19 @@ func (c *Cluster) PodsOn(node string) []Object {
 	return sortedObjects(objects)
 }
 
+// perPodLabels are those that differ among the pods of a revision, and so are in no index.
+var perPodLabels = []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, batchv1.JobCompletionIndexAnnotation}
+
 // PodsLabelled returns, as List would, at least those pods of a namespace, or of all, that the selector selects.
 func (c *Cluster) PodsLabelled(namespace string, selector labels.Selector) []Object {
 	var objects []Object
 	required := state.RequiredLabels(selector)
+	singlesOut := slices.ContainsFunc(perPodLabels, func(key string) bool {
+		_, exact := selector.RequiresExactMatch(key)
+		return exact
+	})
 	for w := range c.workloadsIn(namespace) {
-		if w.Kind.PodLabels == nil && !w.PodLabels && !w.MayHaveLabels(required) {
+		if (w.Kind.PodLabels == nil || !singlesOut) && !w.PodLabels && !w.MayHaveLabels(required) {
 			continue
 		}
 		for p := range c.store.Load(w).Pods() {
@@ -69,12 +78,15 @@ func (c *Cluster) podObject(p *state.Pod) *corev1.Pod {
 		Spec:   info.Spec,
 		Status: kubelet.PodStatus(c.store, p, c.scheduler.Unfit(p)),
 	}
-	obj.Spec.NodeName = p.Node
+	obj.Spec.NodeName, obj.Spec.SchedulingGates = p.Node, p.Gates()
 	if w.Kind.PodLabels != nil {
 		obj.Labels = labels.Merge(info.Labels, w.Kind.PodLabels(p))
 	}
 	if len(p.Labels) > 0 {
 		obj.Labels = labels.Merge(obj.Labels, p.Labels)
+	}
+	if index, indexed := obj.Labels[batchv1.JobCompletionIndexAnnotation]; indexed {
+		obj.Annotations = labels.Merge(obj.Annotations, labels.Set{batchv1.JobCompletionIndexAnnotation: index})
 	}
 	if p.Terminating() {
 		grace := ptr.Deref(info.Spec.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds)
@@ -94,7 +106,8 @@ func (c *Cluster) podCells(pod *corev1.Pod) []any {
 	status := kubelet.PrintedStatus(c.store.Pod(RefOf(pod)))
 	return []any{
 		pod.Name, object.OutOf(ready, int32(len(pod.Spec.Containers))), status, restarts, object.Age(pod, c.Now()),
-		cmp.Or(pod.Status.PodIP, cellNone), cmp.Or(pod.Spec.NodeName, cellNone), cellNone, cellNone,
+		cmp.Or(pod.Status.PodIP, cellNone), cmp.Or(pod.Spec.NodeName, cellNone),
+		cmp.Or(pod.Status.NominatedNodeName, cellNone), cellNone,
 	}
 }
 

@@ -49,6 +49,7 @@ func drawApp(t *rapid.T) app {
 		"nodeName: n1",
 		"tolerations: [{operator: Exists, effect: NoExecute, tolerationSeconds: 7}]",
 	)
+	a.pod = pick(t, "class", "", "priorityClassName: low, ", "priorityClassName: top, ", "priorityClassName: polite, ") + a.pod
 	switch a.name {
 	case "db":
 		a.kind, a.spec = KindStatefulSet, pick(
@@ -66,7 +67,14 @@ func drawApp(t *rapid.T) app {
 			"updateStrategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 1}}",
 		)
 	case "train":
-		a.kind, a.spec, a.pod = KindJob, "completions: 9", pick(t, "policy", never, "restartPolicy: OnFailure")+", "+a.pod
+		a.kind, a.pod = KindJob, pick(t, "policy", never, "restartPolicy: OnFailure")+", "+a.pod
+		a.spec = "completions: 9, " + pick(t, "spec",
+			"",
+			"suspend: true",
+			"podReplacementPolicy: Failed",
+			"completionMode: Indexed",
+			"completionMode: Indexed, backoffLimitPerIndex: 1",
+		)
 	default:
 		a.spec = pick(t, "spec", "", "strategy: {type: Recreate}", "minReadySeconds: 20", "paused: true")
 	}
@@ -92,6 +100,7 @@ func drawAction(t *rapid.T) func(*rig) {
 		"apply",
 		"advance",
 		"advance",
+		"classes",
 		"budget",
 		"workload",
 		"drain",
@@ -99,6 +108,8 @@ func drawAction(t *rapid.T) func(*rig) {
 		"taint",
 		"lose",
 	) {
+	case "classes":
+		return func(r *rig) { r.submit(priorityClasses) }
 	case "apply":
 		text := drawApp(t).yaml()
 		return func(r *rig) { r.submit(text) }

@@ -3,29 +3,27 @@ package kube
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
-	"terraform-provider-crusoe/internal/kube/kubelet"
+	"terraform-provider-crusoe/internal/kube/scheduler"
 	"terraform-provider-crusoe/internal/kube/state"
 )
 
-// recording is a case of testdata/recorded, whose README describes the fields.
+// recording is a case of testdata/recorded, whose README describes the fields. A field that is not listed here fails
+// the test, so nothing that is recorded goes unread.
 type recording struct {
 	Name, About, Kubernetes, Note string
 	Runs                          int
@@ -42,29 +40,49 @@ type recordedStep struct {
 
 type observation struct {
 	Workloads                map[string]observedWorkload
+	Jobs                     map[string]observedJob
 	PDBs                     map[string]policyv1.PodDisruptionBudgetStatus
+	PDBConditions            map[string]observedCondition
 	Create, Eviction, Delete *observedAnswer
-	PodResources             *corev1.ResourceRequirements
-	PodTolerations           []corev1.Toleration
-	QOSClass                 corev1.PodQOSClass
-	NodeTaints               []corev1.Taint
-	NodeReady                corev1.ConditionStatus
-	ReplacementAlsoDeleted   bool
 
+	PodResources, PodLevelResources *corev1.ResourceRequirements
+	PodOverhead                     corev1.ResourceList
+	PodTolerations                  []corev1.Toleration
+	QOSClass                        corev1.PodQOSClass
+	NodeTaints                      []corev1.Taint
+	NodeReady                       corev1.ConditionStatus
+	ReplacementAlsoDeleted          *bool
+
+	// These count from the start of the step.
 	SecondsUntilBriefPodDeleted, SecondsUntilBound, SecondsSinceNodeDeleted []int
-	// SecondsUntilNoExecuteTaint is not compared: the model is told that a node is NotReady, and has no heartbeats to miss.
+	// These count from an earlier step.
+	SecondsSinceEviction, SecondsSinceTerminated, SecondsSinceCreated, SecondsSinceRestart []int
+	// SecondsUntilNoExecuteTaint is not compared: the model is told that a node is NotReady, and misses no heartbeats.
 	SecondsUntilNoExecuteTaint []int
 }
 
 type observedWorkload struct {
-	PodsPerNode                                            map[string]int
-	SortedCounts                                           []int
+	PodsPerNode, Nominated                                 map[string]int
 	Pending, BoundNotReady, Terminating, Failed, Succeeded int
+	SchedulingGated, Preempted                             int
 	FailedScheduling                                       string
-	OldReplicas, NewReplicas                               *int
-	DesiredNumberScheduled, NumberMisscheduled             *int32
-	PodNames                                               []string
+	DisruptionTarget                                       []string
+
+	// The rest is compared where it is recorded.
+	SortedCounts, Indexes                      []int
+	PodNames                                   []string
+	OldReplicas, NewReplicas                   *int
+	ReadyReplicas, AvailableReplicas           *int32
+	DesiredNumberScheduled, NumberMisscheduled *int32
 }
+
+type observedJob struct {
+	Active, Terminating, Succeeded, Failed int32
+	CompletedIndexes, FailedIndexes        string
+	Conditions                             []observedCondition
+}
+
+type observedCondition struct{ Type, Status, Reason, Message string }
 
 type observedAnswer struct {
 	StatusCode int32
@@ -72,14 +90,8 @@ type observedAnswer struct {
 	Causes     []metav1.StatusCause
 }
 
-// replay is a rig, and what the last step did or looked at.
-type replay struct {
-	*rig
-	step     recordedStep
-	err      error
-	readPod  *corev1.Pod
-	readNode string
-}
+// firstWithDisruptions is the number of the first case that records DisruptionTarget conditions.
+const firstWithDisruptions = 30
 
 func TestRecorded(t *testing.T) {
 	files, _ := filepath.Glob("testdata/recorded/*.yaml")
@@ -87,10 +99,11 @@ func TestRecorded(t *testing.T) {
 		t.Fatal("there are no recordings")
 	}
 	for _, file := range files {
-		t.Run(strings.TrimSuffix(filepath.Base(file), ".yaml"), func(t *testing.T) {
-			r := &replay{rig: newRig(t)}
-			// The recordings had no kubelet, and their pods started at once.
-			r.env.PodStart = 0
+		name := strings.TrimSuffix(filepath.Base(file), ".yaml")
+		t.Run(name, func(t *testing.T) {
+			r := newReplay(t)
+			number, _, _ := strings.Cut(name, "-")
+			r.hasDisruptions = atoi(number) >= firstWithDisruptions
 			text, err := os.ReadFile(file)
 			r.must(err)
 			var c recording
@@ -98,145 +111,270 @@ func TestRecorded(t *testing.T) {
 			c.Do = "the nodes in this step join; create the manifests in this step"
 			for _, r.step = range append([]recordedStep{c.recordedStep}, c.Then...) {
 				t.Log(r.step.Do)
-				began := r.env.Now
 				r.perform()
-				r.compare(int(r.env.Now.Sub(began).Seconds()))
+				r.compare()
 			}
 		})
 	}
 }
 
-// held is how long pods take to start or stop while a recording holds them.
-const held = time.Minute
+// replay is a rig, and what the steps so far did or looked at.
+type replay struct {
+	*rig
+	step           recordedStep
+	hasDisruptions bool
 
-var clauses = map[string]func(r *replay, words []string){
-	`the nodes in this step join`: func(r *replay, _ []string) {
-		for _, n := range r.step.Nodes {
-			n.Ready = true
-			n.Cordon(n.Unschedulable, r.env.Now)
-		}
-		r.join(r.step.Nodes...)
-	},
-	`create the manifests in this step`: func(r *replay, _ []string) {
-		for _, manifest := range r.step.Manifests {
-			r.submit(string(manifest))
-		}
-	},
-	`try to create the manifests in this step`:         func(r *replay, _ []string) { _, r.err = ParseManifest(r.step.Manifests[0]) },
-	`kubectl label node (\w+) (\w+)=(\w+) --overwrite`: func(r *replay, w []string) { r.node(w[1]).Labels[w[2]] = w[3] },
-	`kubectl taint node (\w+) (\w+)=(\w+):(\w+)`: func(r *replay, w []string) {
-		r.node(w[1]).AddTaint(corev1.Taint{Key: w[2], Value: w[3], Effect: corev1.TaintEffect(w[4])}, r.env.Now)
-	},
-	`kubectl taint node (\w+)((?: \w+-)+)`: func(r *replay, w []string) {
-		n := r.node(w[1])
-		n.Taints = slices.DeleteFunc(n.Taints, func(t corev1.Taint) bool { return strings.Contains(w[2], " "+t.Key+"-") })
-	},
-	`kubectl (un)?cordon (\w+)(, then read the node taints)?`: func(r *replay, w []string) {
-		r.cordon(w[2], w[1] == "")
-		r.readNode = w[2]
-	},
-	`kubectl scale deployment (\S+) --replicas=(\d+)`: func(r *replay, w []string) { r.scale(w[1], int32(atoi(w[2]))) },
-	`kubectl rollout restart deployment (\S+)`:        func(r *replay, w []string) { r.restart(w[1]) },
-	`kubectl rollout restart every Deployment`: func(r *replay, _ []string) {
-		r.env.PodStop = new(held)
-		if strings.Contains(r.step.Do, "held not Ready") {
-			r.env.PodStart = held
-		}
-		r.sync()
-		for _, ref := range r.Workloads() {
-			r.restart(ref.Name)
-		}
-	},
-	`(new pods are held not Ready, )?deleted pods are held Terminating`: func(r *replay, _ []string) { equal(r.t, r.Starting(), true) },
-	`let pods (start and )?terminate`:                                   func(r *replay, _ []string) { r.start() },
-	`kubectl delete node (\w+)`:                                         func(r *replay, w []string) { r.do(r.DeleteNode(w[1])) },
-	`read one (\w+) pod`:                                                func(r *replay, w []string) { r.readPod = r.podObject(r.first(w[1], (*state.Pod).Ready)) },
-	`one (\w+) pod reaches phase Succeeded`: func(r *replay, w []string) {
-		kubelet.Finish(r.store, r.first(w[1], (*state.Pod).Ready), corev1.PodSucceeded, "", "")
-	},
-	`one (\w+) pod is set to phase Failed, reason (\w+) .*`: func(r *replay, w []string) {
-		kubelet.Finish(r.store, r.first(w[1], (*state.Pod).Ready), corev1.PodFailed, w[2], "")
-		r.sync()
-		// Kubernetes replaces the pod at once, and the model after its first back-off.
-		r.advance(state.FirstBackoff)
-	},
-	`one (\w+) pod and one (\w+) pod turn Ready=False .*`: func(r *replay, w []string) {
-		for _, owner := range w[1:] {
-			p := r.first(owner, (*state.Pod).Ready)
-			r.store.UpdatePod(p, func() { p.ReadySince = 0 })
-		}
-	},
-	`evict (?:one|the) (Ready |Pending |unready )?(\w+) pod`: func(r *replay, w []string) {
-		r.err = r.Evict(r.first(w[2], func(p *state.Pod) bool { return p.Ready() == (w[1] == "" || w[1] == "Ready ") }).Ref())
-	},
-	`delete \(not evict\) one Ready (\w+) pod`: func(r *replay, w []string) { r.err = r.Delete(r.first(w[1], (*state.Pod).Ready).Ref()) },
-	`wait for the (brief pod|replacement) to be deleted`: func(r *replay, _ []string) {
-		ref := r.first("brief", (*state.Pod).Ready).Ref()
-		r.stepWhile(func() bool { return r.Has(ref) })
-	},
-	`wait until the pod is bound`: func(r *replay, _ []string) { r.stepWhile(func() bool { return len(r.Unschedulable()) > 0 }) },
-	`wait until no pod names node (\w+)`: func(r *replay, w []string) {
-		r.stepWhile(func() bool { return len(r.PodsOn(w[1])) > 0 })
-	},
-	`node (\w+) stops heartbeating and acting on pods`: func(r *replay, w []string) {
-		r.setReady(w[1], false)
-		r.readNode = w[1]
-	},
-	`wait for its NoExecute taint`: func(r *replay, _ []string) { r.stepWhile(func() bool { return len(r.node(r.readNode).Taints) < 2 }) },
-	`wait (\d+) seconds`:           func(r *replay, w []string) { r.advance(time.Duration(atoi(w[1])) * time.Second) },
+	// answers has the result of each of the step's requests, by the name of the field that records it.
+	answers  map[string][]error
+	readPod  *corev1.Pod
+	readNode string
+	// awaited is the pod whose deletion a step waited for, and replacementDeleted is set once its successor has gone too.
+	awaited            string
+	replacementDeleted bool
+	// preempted has the victims so far.
+	preempted []*corev1.Pod
+
+	began, evicted, terminated, created, restarted time.Time
 }
 
-func atoi(digits string) int {
-	n, _ := strconv.Atoi(digits)
-	return n
-}
-
-func (r *replay) perform() {
-	r.err = nil
-	for _, clause := range regexp.MustCompile(`; |, and `).Split(r.step.Do, -1) {
-		matches := 0
-		for pattern, action := range clauses {
-			if words := regexp.MustCompile("^" + pattern + "$").FindStringSubmatch(clause); words != nil {
-				action(r, words)
-				r.sync()
-				matches++
-			}
-		}
-		if matches != 1 {
-			r.t.Fatalf("%d of the known clauses match %q", matches, clause)
+func newReplay(t *testing.T) *replay {
+	r := &replay{rig: newRig(t)}
+	// The recordings had no kubelet, and their pods started at once.
+	r.env.PodStart = 0
+	r.env.Log = func(e LogEntry) {
+		if e.Kind == scheduler.ReasonPreempted {
+			victim := r.store.Pod(Ref{Kind: KindPod, Namespace: e.Workload.Namespace, Name: e.Pod})
+			r.preempted = append(r.preempted, r.podObject(victim))
 		}
 	}
+	return r
 }
 
-func (r *replay) compare(elapsed int) {
+// belongs reports whether a pod is one of those that a recording groups under a name.
+func (r *replay) belongs(pod *corev1.Pod, name string) bool {
+	owner := metav1.GetControllerOf(pod)
+	switch {
+	case owner == nil || !makesPods(owner):
+		return pod.Name == name || pod.Labels["app"] == name
+	case owner.Kind == KindReplicaSet:
+		return owner.Name == name+"-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey]
+	}
+	return owner.Name == name
+}
+
+// podsOf returns a group's pods, oldest first.
+func (r *replay) podsOf(name string) []*state.Pod {
+	pods := slices.SortedFunc(r.podsIn(""), state.OldestFirst)
+	return slices.DeleteFunc(pods, func(p *state.Pod) bool { return !r.belongs(r.podObject(p), name) })
+}
+
+func (r *replay) get(kind, name string) Object {
+	obj, err := r.Get(Ref{Kind: kind, Namespace: metav1.NamespaceDefault, Name: name})
+	r.must(err)
+	return obj
+}
+
+func (r *replay) compare() {
 	want := r.step.Observed
 	for name, workload := range want.Workloads {
-		r.compareWorkload(name, workload)
+		got := r.observeWorkload(name, workload)
+		if job, isJob := want.Jobs[name]; isJob && int(job.Terminating) < workload.Terminating {
+			// Kubernetes 1.34.3 can fail to store a Job's status, and the ended pod then stays listed. See the README.
+			delete(want.Jobs, name)
+			workload.Terminating, workload.DisruptionTarget = got.Terminating, got.DisruptionTarget
+		}
+		workload.FailedScheduling = firstSentence(workload.FailedScheduling)
+		workload.DisruptionTarget = slices.DeleteFunc(workload.DisruptionTarget, func(s string) bool { return s == "" })
+		slices.Sort(workload.DisruptionTarget)
+		slices.Sort(workload.PodNames)
+		equal(r.t, map[string]observedWorkload{name: got}, map[string]observedWorkload{name: workload})
 	}
-	for name, status := range want.PDBs {
-		obj, err := r.Get(Ref{Kind: KindBudget, Namespace: "default", Name: name})
-		r.must(err)
-		status.ObservedGeneration = 1
-		equal(r.t, obj.(*policyv1.PodDisruptionBudget).Status, status)
+	for name, job := range want.Jobs {
+		equal(r.t, map[string]observedJob{name: observeJob(r.get(KindJob, name).(*batchv1.Job))},
+			map[string]observedJob{name: job})
 	}
-	for _, answer := range []*observedAnswer{want.Create, want.Eviction, want.Delete} {
-		var status *apierrors.StatusError
+	r.compareBudgets()
+	r.compareAnswers("create", want.Create)
+	r.compareAnswers("eviction", want.Eviction)
+	r.compareAnswers("delete", want.Delete)
+	r.compareWhatWasRead()
+	r.compareTimes()
+}
+
+// firstSentence leaves out what the scheduler's message says about claims and preemption.
+func firstSentence(message string) string {
+	sentence, _, _ := strings.Cut(message, ". ")
+	return strings.TrimSuffix(sentence, ".")
+}
+
+// observePods counts pods as a recording does.
+func observePods(pods []*corev1.Pod) observedWorkload {
+	got := observedWorkload{PodsPerNode: map[string]int{}, Nominated: map[string]int{}}
+	for _, pod := range pods {
+		scheduled := podCondition(pod, corev1.PodScheduled)
 		switch {
-		case answer == nil:
-		case answer.StatusCode < 300:
-			r.must(r.err)
-		case !errors.As(r.err, &status):
-			r.t.Fatalf("got %v, want %+v", r.err, answer)
-		default:
-			got := observedAnswer{StatusCode: status.ErrStatus.Code, Message: status.ErrStatus.Message}
-			if answer.Causes != nil {
-				got.Causes = status.ErrStatus.Details.Causes
+		case pod.DeletionTimestamp != nil:
+			got.Terminating++
+			if reason := podCondition(pod, corev1.DisruptionTarget).Reason; reason != "" {
+				got.DisruptionTarget = append(got.DisruptionTarget, reason)
 			}
-			equal(r.t, got, *answer)
+			continue
+		case pod.Status.Phase == corev1.PodFailed:
+			got.Failed++
+			continue
+		case pod.Status.Phase == corev1.PodSucceeded:
+			got.Succeeded++
+			continue
+		case pod.Spec.NodeName != "":
+			got.PodsPerNode[pod.Spec.NodeName]++
+			if podCondition(pod, corev1.PodReady).Status != corev1.ConditionTrue {
+				got.BoundNotReady++
+			}
+		case scheduled.Reason == corev1.PodReasonSchedulingGated:
+			got.Pending++
+			got.SchedulingGated++
+		default:
+			got.Pending++
+			got.FailedScheduling = firstSentence(scheduled.Message)
+			if node := pod.Status.NominatedNodeName; node != "" {
+				got.Nominated[node]++
+			}
+		}
+		got.PodNames = append(got.PodNames, pod.Name)
+		if index, indexed := pod.Annotations[batchv1.JobCompletionIndexAnnotation]; indexed {
+			got.Indexes = append(got.Indexes, atoi(index))
 		}
 	}
+	slices.Sort(got.PodNames)
+	slices.Sort(got.Indexes)
+	slices.Sort(got.DisruptionTarget)
+	return got
+}
+
+func podCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+// observeWorkload fills in the optional fields that want has.
+func (r *replay) observeWorkload(name string, want observedWorkload) observedWorkload {
+	var pods []*corev1.Pod
+	for _, p := range r.podsOf(name) {
+		pods = append(pods, r.podObject(p))
+	}
+	got := observePods(pods)
+	for _, victim := range r.preempted {
+		if r.belongs(victim, name) {
+			got.Preempted++
+		}
+	}
+	if !r.hasDisruptions {
+		got.DisruptionTarget = nil
+	}
+	if want.PodNames == nil {
+		got.PodNames = nil
+	}
+	if want.Indexes == nil {
+		got.Indexes = nil
+	}
+	if want.SortedCounts != nil {
+		for _, n := range r.nodes {
+			got.SortedCounts = append(got.SortedCounts, got.PodsPerNode[n.Name])
+		}
+		slices.SortFunc(got.SortedCounts, func(a, b int) int { return b - a })
+		got.PodsPerNode = nil
+	}
+	if want.NewReplicas != nil {
+		revisions := r.workload(name).Revisions
+		got.OldReplicas, got.NewReplicas = &revisions[0].Replicas, &revisions[1].Replicas
+	}
+	if want.ReadyReplicas != nil {
+		switch obj := r.get(r.workload(name).Ref.Kind, name).(type) {
+		case *appsv1.Deployment:
+			got.ReadyReplicas, got.AvailableReplicas = &obj.Status.ReadyReplicas, &obj.Status.AvailableReplicas
+		case *appsv1.StatefulSet:
+			got.ReadyReplicas, got.AvailableReplicas = &obj.Status.ReadyReplicas, &obj.Status.AvailableReplicas
+		}
+	}
+	if want.DesiredNumberScheduled != nil {
+		status := r.get(KindDaemonSet, name).(*appsv1.DaemonSet).Status
+		got.DesiredNumberScheduled, got.NumberMisscheduled = &status.DesiredNumberScheduled, &status.NumberMisscheduled
+	}
+	return got
+}
+
+func observeJob(job *batchv1.Job) observedJob {
+	status := job.Status
+	got := observedJob{
+		Active:           status.Active,
+		Terminating:      *status.Terminating,
+		Succeeded:        status.Succeeded,
+		Failed:           status.Failed,
+		CompletedIndexes: status.CompletedIndexes,
+	}
+	if status.FailedIndexes != nil {
+		got.FailedIndexes = *status.FailedIndexes
+	}
+	for _, c := range status.Conditions {
+		got.Conditions = append(got.Conditions,
+			observedCondition{Type: string(c.Type), Status: string(c.Status), Reason: c.Reason})
+	}
+	return got
+}
+
+func (r *replay) compareBudgets() {
+	statusOf := func(name string) policyv1.PodDisruptionBudgetStatus {
+		return r.get(KindBudget, name).(*policyv1.PodDisruptionBudget).Status
+	}
+	for name, want := range r.step.Observed.PDBs {
+		got := statusOf(name)
+		got.ObservedGeneration, got.Conditions = 0, nil
+		equal(r.t, got, want)
+	}
+	for name, want := range r.step.Observed.PDBConditions {
+		c := statusOf(name).Conditions[0]
+		equal(r.t, observedCondition{Status: string(c.Status), Reason: c.Reason, Message: c.Message}, want)
+	}
+}
+
+// compareAnswers holds each request of one sort to the recorded answer. Without one, each must succeed.
+func (r *replay) compareAnswers(sort string, want *observedAnswer) {
+	if want != nil && len(r.answers[sort]) == 0 {
+		r.t.Fatalf("the step made no %s request", sort)
+	}
+	for _, err := range r.answers[sort] {
+		var status *apierrors.StatusError
+		switch {
+		case want == nil || want.StatusCode < 300:
+			r.must(err)
+		case !errors.As(err, &status):
+			r.t.Fatalf("got %v, want %+v", err, want)
+		default:
+			got := observedAnswer{StatusCode: status.ErrStatus.Code, Message: status.ErrStatus.Message}
+			if want.Causes != nil {
+				got.Causes = status.ErrStatus.Details.Causes
+			}
+			equal(r.t, got, *want)
+		}
+	}
+}
+
+func (r *replay) compareWhatWasRead() {
+	want := r.step.Observed
 	if want.PodResources != nil {
 		equal(r.t, r.readPod.Spec.Containers[0].Resources, *want.PodResources)
+	}
+	if want.PodLevelResources != nil {
+		equal(r.t, r.readPod.Spec.Resources, want.PodLevelResources)
+	}
+	if want.PodOverhead != nil {
+		equal(r.t, r.readPod.Spec.Overhead, want.PodOverhead)
+	}
+	if want.QOSClass != "" {
 		equal(r.t, r.readPod.Status.QOSClass, want.QOSClass)
 	}
 	if want.PodTolerations != nil {
@@ -252,53 +390,23 @@ func (r *replay) compare(elapsed int) {
 	if want.NodeReady != "" {
 		equal(r.t, nodeObject(r.store.Node(r.readNode)).Status.Conditions[0].Status, want.NodeReady)
 	}
-	runs := slices.Concat(want.SecondsUntilBriefPodDeleted, want.SecondsUntilBound, want.SecondsSinceNodeDeleted)
-	if len(runs) > 0 && (elapsed < slices.Min(runs) || elapsed > slices.Max(runs)) {
-		r.t.Fatalf("the step took %d seconds, outside the recorded %v", elapsed, runs)
+	if want.ReplacementAlsoDeleted != nil {
+		equal(r.t, r.replacementDeleted, *want.ReplacementAlsoDeleted)
 	}
 }
 
-func (r *replay) compareWorkload(name string, want observedWorkload) {
-	w := r.workload(name)
-	got := observedWorkload{PodsPerNode: map[string]int{}}
-	for p := range w.Pods() {
-		switch {
-		case p.Terminating():
-			got.Terminating++
-		case p.Failed():
-			got.Failed++
-		case p.Finished():
-			got.Succeeded++
-		case p.Node == "":
-			got.Pending++
-			got.FailedScheduling = strings.TrimSuffix(r.scheduler.Unfit(p), ".")
-		default:
-			got.PodsPerNode[p.Node]++
-			if !p.Ready() {
-				got.BoundNotReady++
-			}
-		}
-		if want.PodNames != nil && p.Active() {
-			got.PodNames = append(got.PodNames, p.Name)
+func (r *replay) compareTimes() {
+	check := func(since time.Time, runs []int, slack int) {
+		elapsed := int(r.env.Now.Sub(since).Seconds())
+		if len(runs) > 0 && (elapsed < slices.Min(runs)-slack || elapsed > slices.Max(runs)+slack) {
+			r.t.Fatalf("%d seconds have passed, outside the recorded %v", elapsed, runs)
 		}
 	}
-	slices.Sort(got.PodNames)
-	slices.Sort(want.PodNames)
-	want.FailedScheduling, _, _ = strings.Cut(want.FailedScheduling, ". ")
-	if want.SortedCounts != nil {
-		for _, n := range r.nodes {
-			got.SortedCounts = append(got.SortedCounts, got.PodsPerNode[n.Name])
-		}
-		slices.SortFunc(got.SortedCounts, func(a, b int) int { return b - a })
-		got.PodsPerNode = nil
-	}
-	if want.NewReplicas != nil {
-		got.OldReplicas, got.NewReplicas = ptr.To(w.Revisions[0].Replicas), ptr.To(w.Revisions[1].Replicas)
-	}
-	if want.DesiredNumberScheduled != nil {
-		status := r.withStatus(w.Object).(*appsv1.DaemonSet).Status
-		got.DesiredNumberScheduled, got.NumberMisscheduled = &status.DesiredNumberScheduled, &status.NumberMisscheduled
-	}
-	key := fmt.Sprint(w.Ref)
-	equal(r.t, map[string]observedWorkload{key: got}, map[string]observedWorkload{key: want})
+	want := r.step.Observed
+	check(r.began, slices.Concat(want.SecondsUntilBriefPodDeleted, want.SecondsUntilBound, want.SecondsSinceNodeDeleted), 0)
+	// These were measured between timestamps that hold whole seconds.
+	check(r.evicted, want.SecondsSinceEviction, 1)
+	check(r.terminated, want.SecondsSinceTerminated, 1)
+	check(r.created, want.SecondsSinceCreated, 1)
+	check(r.restarted, want.SecondsSinceRestart, 1)
 }

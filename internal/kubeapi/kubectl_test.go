@@ -185,7 +185,7 @@ func TestKubectlApplies(t *testing.T) {
 	s.await("wait --for=condition=Available deployment/api -n team", "condition met")
 	s.ok(
 		`run bare --image=bare -n team --overrides={"spec":{"priorityClassName":"high"}}`,
-		"Warning: Pod team/bare: priority is not modelled",
+		"Warning: Pod team/bare: PriorityClass high does not exist",
 	)
 	s.ok("label pod bare -n team tier=gold")
 	s.ok("get pods -A -l tier=gold", "team bare")

@@ -19,6 +19,7 @@ resource "crusoe_kubernetes_cluster" "main" {
   name     = "demo"
   version  = "1.35"
   location = "us-east1-a"
+  add_ons  = ["cluster_autoscaler"]
 }
 
 resource "crusoe_kubernetes_node_pool" "gpu" {

@@ -1,8 +1,8 @@
 // Package controller does what kube-controller-manager does: it runs the workloads, evicts pods from
 // tainted nodes, collects those of missing nodes, and keeps disruption budgets.
 //
-// Each kind of workload is one file, which has its defaults, validation, controller and status, and
-// one row of WorkloadKinds.
+// Each kind of workload has one row of WorkloadKinds, and one file with its defaults, validation, controller and
+// status. The Job, which has most of each, has several.
 package controller
 
 import (

@@ -6,6 +6,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
@@ -55,45 +57,58 @@ func budgetCells(obj object.Object, now time.Time) []any {
 type BudgetStatus struct {
 	Budget                     *state.Budget
 	Expected, Desired, Healthy int
-	// unknown is set if the budget needs a replica count that some pod's controller does not have.
-	unknown bool
+	// Unscalable names, as in "jobs.batch", the controller of some pod that has no replica count, if the budget needs
+	// one. The disruption controller then gives up on the budget, which counts nothing and allows nothing.
+	Unscalable string
 }
 
 // StatusOfBudget counts a budget's pods.
 func StatusOfBudget(s *state.Store, b *state.Budget) *BudgetStatus {
 	status := &BudgetStatus{Budget: b}
-	pods, replicas, unscalable := 0, 0, false
+	pods, replicas, unscalable := 0, 0, ""
 	counted := map[*state.Workload]bool{}
 	for _, r := range s.Selected(b.Selector) {
 		pods += r.Counts.Total
 		status.Healthy += r.Counts.Healthy
 		w := r.Workload
-		if r.Counts.Total == 0 || counted[w] || w.Deleted || w.Kind.Bare {
+		if r.Counts.Total == 0 || counted[w] || w.Deleted && !w.Kind.Bare {
 			continue
 		}
 		counted[w] = true
 		if w.Spec.Replicas != nil {
 			replicas += int(**w.Spec.Replicas)
 		} else {
-			unscalable = true
+			unscalable = max(unscalable, controllerResource(s, r))
 		}
 	}
 	switch least, most := b.Spec.MinAvailable, b.Spec.MaxUnavailable; {
-	case most != nil:
-		status.Expected, status.unknown = replicas, unscalable
-		status.Desired = max(0, replicas-scaled(most, replicas, true))
 	case least != nil && least.Type == intstr.Int:
 		status.Expected, status.Desired = pods, least.IntValue()
-	case least != nil:
-		status.Expected, status.unknown = replicas, unscalable
-		status.Desired = scaled(least, replicas, true)
+	case least == nil && most == nil:
+	case unscalable != "":
+		return &BudgetStatus{Budget: b, Unscalable: unscalable}
+	case most != nil:
+		status.Expected, status.Desired = replicas, max(0, replicas-scaled(most, replicas, true))
+	default:
+		status.Expected, status.Desired = replicas, scaled(least, replicas, true)
 	}
 	return status
 }
 
+// controllerResource names the kind that controls a revision's pods, as in "jobs.batch". It is empty if none does.
+func controllerResource(s *state.Store, r *state.Revision) string {
+	for p := range r.Pods() {
+		for _, owner := range PodOwners(s, p) {
+			kind := object.Kind{GroupVersionKind: schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)}
+			return kind.Resource().String()
+		}
+	}
+	return ""
+}
+
 // DisruptionsAllowed is how many healthy pods may be evicted now.
 func (b *BudgetStatus) DisruptionsAllowed() int {
-	if b.Expected == 0 || b.unknown {
+	if b.Expected == 0 {
 		return 0
 	}
 	return max(0, b.Healthy-b.Desired)
@@ -101,8 +116,23 @@ func (b *BudgetStatus) DisruptionsAllowed() int {
 
 // API returns the status of the budget's object.
 func (b *BudgetStatus) API() policyv1.PodDisruptionBudgetStatus {
-	return policyv1.PodDisruptionBudgetStatus{
+	condition := metav1.Condition{
+		Type:               policyv1.DisruptionAllowedCondition,
+		Status:             metav1.ConditionFalse,
+		Reason:             policyv1.InsufficientPodsReason,
 		ObservedGeneration: b.Budget.Generation,
+		LastTransitionTime: b.Budget.CreationTimestamp,
+	}
+	switch {
+	case b.Unscalable != "":
+		condition.Reason, condition.ObservedGeneration = policyv1.SyncFailedReason, 0
+		condition.Message = b.Unscalable + " does not implement the scale subresource"
+	case b.DisruptionsAllowed() > 0:
+		condition.Status, condition.Reason = metav1.ConditionTrue, policyv1.SufficientPodsReason
+	}
+	return policyv1.PodDisruptionBudgetStatus{
+		ObservedGeneration: condition.ObservedGeneration,
+		Conditions:         []metav1.Condition{condition},
 		DisruptionsAllowed: int32(b.DisruptionsAllowed()),
 		CurrentHealthy:     int32(b.Healthy),
 		DesiredHealthy:     int32(b.Desired),

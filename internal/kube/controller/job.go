@@ -1,18 +1,17 @@
 package controller
 
 import (
+	"cmp"
 	"fmt"
-	"math"
+	"slices"
+	"strconv"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/duration"
-	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
 	"terraform-provider-crusoe/internal/kube/kubelet"
@@ -30,15 +29,15 @@ var jobKind = &state.WorkloadKind{
 		Default:          defaultJob,
 		Validate:         validateJob,
 		ValidateUpdate:   validateJobUpdate,
-		Unmodelled:       unmodelledInJob,
 		Columns:          "Name,Status,Completions,Duration,Age;Containers,Images,Selector",
 		Cells:            jobCells,
 	},
-	Spec:     jobSpec,
-	Sync:     syncJob,
-	Status:   jobStatus,
-	Inherit:  inheritJob,
-	CountPod: countJobPod,
+	Spec:      jobSpec,
+	Sync:      syncJob,
+	Status:    jobStatus,
+	Inherit:   inheritJob,
+	PodLabels: jobPodLabels,
+	CountPod:  countJobPod,
 }
 
 func jobSpec(obj object.Object) state.WorkloadSpec {
@@ -51,55 +50,12 @@ func jobSpec(obj object.Object) state.WorkloadSpec {
 	}
 }
 
-func defaultJob(obj object.Object) {
-	job := obj.(*batchv1.Job)
-	job.Status = batchv1.JobStatus{}
-	defaultPodSpec(&job.Spec.Template.Spec)
-	if job.Spec.Parallelism == nil {
-		object.SetDefault(&job.Spec.Completions, 1)
+// jobPodLabels has an Indexed Job's pod carry its index.
+func jobPodLabels(p *state.Pod) labels.Set {
+	if !isIndexed(p.Workload().Object.(*batchv1.Job)) {
+		return nil
 	}
-	object.SetDefault(&job.Spec.Parallelism, 1)
-	object.SetDefault(&job.Spec.BackoffLimit, 6)
-	object.SetDefault(&job.Spec.Suspend, false)
-	object.SetDefault(&job.Spec.CompletionMode, batchv1.NonIndexedCompletion)
-}
-
-func validateJob(p *object.Problems, obj object.Object) {
-	job := obj.(*batchv1.Job)
-	spec := &job.Spec
-	p.Metadata(job, apivalidation.NameIsDNSSubdomain)
-	p.InvalidIf(len(job.Name) > validation.DNS1123LabelMaxLength, field.NewPath("metadata", "name"), job.Name,
-		"must be no more than 63 characters")
-	p.Template(specPath.Child("template"), &spec.Template, corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever)
-	p.Selector(specPath.Child("selector"), spec.Selector)
-	p.NonNegative(specPath.Child("parallelism"), spec.Parallelism)
-	p.NonNegative(specPath.Child("completions"), spec.Completions)
-	p.NonNegative(specPath.Child("backoffLimit"), spec.BackoffLimit)
-	p.NonNegative(specPath.Child("ttlSecondsAfterFinished"), spec.TTLSecondsAfterFinished)
-	seconds := ptr.Deref(spec.ActiveDeadlineSeconds, 0)
-	p.InvalidIf(seconds < 0 || seconds > math.MaxInt32, specPath.Child("activeDeadlineSeconds"), seconds,
-		validation.InclusiveRangeError(0, math.MaxInt32))
-}
-
-func validateJobUpdate(p *object.Problems, obj, old object.Object) {
-	spec, was := &obj.(*batchv1.Job).Spec, &old.(*batchv1.Job).Spec
-	p.Immutable(specPath.Child("template"), spec.Template, was.Template)
-	p.Immutable(specPath.Child("completions"), spec.Completions, was.Completions)
-}
-
-func unmodelledInJob(obj object.Object) (fields []string) {
-	spec := &obj.(*batchv1.Job).Spec
-	add := func(present bool, what string) {
-		if present {
-			fields = append(fields, what)
-		}
-	}
-	add(ptr.Deref(spec.CompletionMode, "") == batchv1.IndexedCompletion, "completionMode Indexed")
-	add(spec.PodFailurePolicy != nil, "podFailurePolicy")
-	add(spec.SuccessPolicy != nil, "successPolicy")
-	add(spec.BackoffLimitPerIndex != nil, "backoffLimitPerIndex")
-	add(ptr.Deref(spec.PodReplacementPolicy, "") == batchv1.Failed, "podReplacementPolicy")
-	return fields
+	return labels.Set{batchv1.JobCompletionIndexAnnotation: strconv.Itoa(p.Ordinal)}
 }
 
 // inheritJob keeps the status, and ties the Job's pods to its UID.
@@ -119,76 +75,158 @@ func inheritJob(obj, old object.Object) {
 	})
 }
 
-func countJobPod(w *state.Workload, succeeded bool) {
-	if status := &w.Object.(*batchv1.Job).Status; succeeded {
-		status.Succeeded++
-	} else {
-		status.Failed++
+// findCondition returns nil unless the Job has one of these conditions, and it is true.
+func findCondition(job *batchv1.Job, types ...batchv1.JobConditionType) *batchv1.JobCondition {
+	for i, c := range job.Status.Conditions {
+		if slices.Contains(types, c.Type) && c.Status == corev1.ConditionTrue {
+			return &job.Status.Conditions[i]
+		}
 	}
+	return nil
+}
+
+// outcomeOf returns the condition that says that the Job has succeeded or failed. Nothing takes that back.
+func outcomeOf(job *batchv1.Job) *batchv1.JobCondition {
+	return findCondition(job,
+		batchv1.JobSuccessCriteriaMet, batchv1.JobComplete, batchv1.JobFailureTarget, batchv1.JobFailed)
+}
+
+// endOf returns the condition that follows the outcome once no pod is left running.
+func endOf(job *batchv1.Job) *batchv1.JobCondition {
+	return findCondition(job, batchv1.JobComplete, batchv1.JobFailed)
+}
+
+// finalConditions has the end that each outcome leads to.
+var finalConditions = map[batchv1.JobConditionType]batchv1.JobConditionType{
+	batchv1.JobSuccessCriteriaMet: batchv1.JobComplete,
+	batchv1.JobFailureTarget:      batchv1.JobFailed,
+}
+
+func setCondition(s *state.Store, job *batchv1.Job, c batchv1.JobCondition) {
+	c.LastProbeTime, c.LastTransitionTime = s.Now.Meta(), s.Now.Meta()
+	others := slices.DeleteFunc(slices.Clone(job.Status.Conditions), func(old batchv1.JobCondition) bool {
+		return old.Type == c.Type
+	})
+	job.Status.Conditions = append(others, c)
+}
+
+// decide gives the Job its outcome.
+func decide(s *state.Store, w *state.Workload, outcome batchv1.JobConditionType, reason, message string) {
+	condition := batchv1.JobCondition{Type: outcome, Status: corev1.ConditionTrue, Reason: reason, Message: message}
+	setCondition(s, w.Object.(*batchv1.Job), condition)
+	s.Wake(w)
+	s.Log(state.LogEntry{
+		Kind: "Job" + string(finalConditions[outcome]), Subject: w.Ref.Name, Workload: w.Ref,
+		Message: fmt.Sprintf("%s: %s", w.Ref, message),
+	})
 }
 
 func syncJob(s *state.Store, w *state.Workload) {
 	job := w.Object.(*batchv1.Job)
-	spec, status := &job.Spec, &job.Status
-	if len(status.Conditions) == 0 {
+	if outcomeOf(job) == nil {
+		followSuspend(s, job)
 		judgeJob(s, w, job)
 	}
-	finished := len(status.Conditions) > 0
-
-	w.Desired = int(*spec.Parallelism)
+	w.Desired = podsWanted(w, job)
+	counts := w.Counts()
+	missing := w.Desired - counts.Active
+	if awaitsTerminating(job) {
+		missing -= counts.Occupying - counts.Active
+	}
 	switch {
-	case finished || *spec.Suspend:
-		w.Desired = 0
-	case spec.Completions != nil:
-		w.Desired = min(w.Desired, int(*spec.Completions-status.Succeeded))
-	case status.Succeeded > 0:
-		// In a work queue, one success means that no more workers are needed.
-		w.Desired = min(w.Desired, w.Counts().Active)
+	case counts.Active > w.Desired:
+		stopJobPods(s, w, counts.Active-w.Desired, findCondition(job, batchv1.JobFailureTarget) != nil)
+	case missing > 0 && s.MayCreatePods(w):
+		startJobPods(s, w, job, missing)
 	}
-	// The template cannot change, so there is one revision.
-	keepActive(s, w.Newest(), w.Desired)
-
-	if ttl := spec.TTLSecondsAfterFinished; ttl != nil && finished {
-		ended := object.InstantOf(status.Conditions[0].LastTransitionTime.Time)
-		if s.Reached(state.Deadline{At: ended + object.Instant(*ttl), Subject: w.Ref, What: "is cleaned up"}) {
-			s.DeleteWorkload(w)
-		}
-	}
+	endJob(s, w, job)
 	cleanUp(s, w, nil)
 }
 
-// judgeJob gives the Job its one stored condition, once it has completed or failed.
+// followSuspend keeps the Suspended condition, and the start time from which a deadline counts.
+func followSuspend(s *state.Store, job *batchv1.Job) {
+	condition := batchv1.JobCondition{Type: batchv1.JobSuspended}
+	if *job.Spec.Suspend {
+		condition.Status, condition.Reason, condition.Message = corev1.ConditionTrue, "JobSuspended", "Job suspended"
+		job.Status.StartTime = nil
+	} else {
+		condition.Status, condition.Reason, condition.Message = corev1.ConditionFalse, "JobResumed", "Job resumed"
+		object.SetDefault(&job.Status.StartTime, s.Now.Meta())
+	}
+	if wasSuspended := findCondition(job, batchv1.JobSuspended) != nil; wasSuspended != *job.Spec.Suspend {
+		setCondition(s, job, condition)
+	}
+}
+
+func podsWanted(w *state.Workload, job *batchv1.Job) int {
+	spec, parallelism := &job.Spec, int(*job.Spec.Parallelism)
+	switch {
+	case outcomeOf(job) != nil || *spec.Suspend:
+		return 0
+	case spec.Completions != nil:
+		return max(0, min(parallelism, int(*spec.Completions-job.Status.Succeeded)-failedIndexes(job).size()))
+	case job.Status.Succeeded > 0:
+		// In a work queue, one success means that no more workers are needed.
+		return min(parallelism, w.Counts().Active)
+	}
+	return parallelism
+}
+
+// judgeJob gives the Job its outcome if it has come to one, by the Job controller's order of tests.
 func judgeJob(s *state.Store, w *state.Workload, job *batchv1.Job) {
-	spec, status, now := &job.Spec, &job.Status, s.Now.Meta()
-	if *spec.Suspend {
-		status.StartTime = nil
-		return
-	}
-	object.SetDefault(&status.StartTime, now)
-	end := func(outcome batchv1.JobConditionType, reason, message string) {
-		status.Conditions = []batchv1.JobCondition{{
-			Type: outcome, Status: corev1.ConditionTrue, Reason: reason, Message: message,
-			LastProbeTime: now, LastTransitionTime: now,
-		}}
-		s.Wake(w)
-		s.Log(state.LogEntry{
-			Kind: "Job" + string(outcome), Subject: w.Ref.Name, Workload: w.Ref,
-			Message: fmt.Sprintf("%s: %s", w.Ref, message),
-		})
-	}
+	spec, status := &job.Spec, &job.Status
+	fail := func(reason, message string) { decide(s, w, batchv1.JobFailureTarget, reason, message) }
+	succeed := func(reason, message string) { decide(s, w, batchv1.JobSuccessCriteriaMet, reason, message) }
 	overdue := func(seconds int64) bool {
 		at := object.Instant(status.StartTime.Unix() + seconds)
 		return s.Reached(state.Deadline{At: at, Subject: w.Ref, What: "reaches its deadline"})
 	}
-	enough := status.Succeeded >= ptr.Deref(spec.Completions, 1)
-	switch {
+	completions, lost := ptr.Deref(spec.Completions, 1), int32(failedIndexes(job).size())
+	switch rule := metSuccessRule(job); {
 	case status.Failed > *spec.BackoffLimit || restartsExhausted(s, w, int(*spec.BackoffLimit)):
-		end(batchv1.JobFailed, batchv1.JobReasonBackoffLimitExceeded, "Job has reached the specified backoff limit")
-	case enough && (spec.Completions != nil || w.Counts().Active == 0):
-		status.CompletionTime = &now
-		end(batchv1.JobComplete, batchv1.JobReasonCompletionsReached, "Reached expected number of succeeded pods")
-	case spec.ActiveDeadlineSeconds != nil && overdue(*spec.ActiveDeadlineSeconds):
-		end(batchv1.JobFailed, batchv1.JobReasonDeadlineExceeded, "Job was active longer than specified deadline")
+		fail(batchv1.JobReasonBackoffLimitExceeded, "Job has reached the specified backoff limit")
+	case spec.MaxFailedIndexes != nil && lost > *spec.MaxFailedIndexes:
+		fail(batchv1.JobReasonMaxFailedIndexesExceeded, "Job has exceeded the specified maximal number of failed indexes")
+	case lost > 0 && lost+status.Succeeded >= completions:
+		fail(batchv1.JobReasonFailedIndexes, "Job has failed indexes")
+	case rule >= 0:
+		succeed(batchv1.JobReasonSuccessPolicy, fmt.Sprint("Matched rules at index ", rule))
+	case status.Succeeded >= completions && (spec.Completions != nil || w.Counts().Active == 0):
+		succeed(batchv1.JobReasonCompletionsReached, "Reached expected number of succeeded pods")
+	case spec.ActiveDeadlineSeconds != nil && status.StartTime != nil && overdue(*spec.ActiveDeadlineSeconds):
+		fail(batchv1.JobReasonDeadlineExceeded, "Job was active longer than specified deadline")
+	}
+}
+
+// metSuccessRule returns the place of the first rule of the success policy that is met, or -1.
+func metSuccessRule(job *batchv1.Job) int {
+	if job.Spec.SuccessPolicy == nil || job.Status.Succeeded == 0 {
+		return -1
+	}
+	completed := indexesOf(job.Status.CompletedIndexes)
+	return slices.IndexFunc(job.Spec.SuccessPolicy.Rules, func(rule batchv1.SuccessPolicyRule) bool {
+		counting := completed
+		if rule.SucceededIndexes != nil {
+			counting = indexesOf(*rule.SucceededIndexes)
+		}
+		return completed.overlap(counting) >= int(ptr.Deref(rule.SucceededCount, int32(counting.size())))
+	})
+}
+
+// endJob makes the outcome final once no pod is left running, and deletes the Job after its time to live.
+func endJob(s *state.Store, w *state.Workload, job *batchv1.Job) {
+	if outcome := outcomeOf(job); outcome != nil && endOf(job) == nil && w.Counts().Occupying == 0 {
+		end := *outcome
+		if end.Type = finalConditions[outcome.Type]; end.Type == batchv1.JobComplete {
+			job.Status.CompletionTime = new(s.Now.Meta())
+		}
+		setCondition(s, job, end)
+	}
+	if ttl, end := job.Spec.TTLSecondsAfterFinished, endOf(job); ttl != nil && end != nil {
+		at := object.InstantOf(end.LastTransitionTime.Time) + object.Instant(*ttl)
+		if s.Reached(state.Deadline{At: at, Subject: w.Ref, What: "is cleaned up"}) {
+			s.DeleteWorkload(w)
+		}
 	}
 }
 
@@ -213,19 +251,14 @@ func jobStatus(_ *state.Store, w *state.Workload, obj object.Object) {
 	job, all := obj.(*batchv1.Job), w.Counts()
 	job.Status.Active = int32(all.Active)
 	job.Status.Ready = ptr.To(int32(all.Healthy))
-	job.Status.Terminating = ptr.To(int32(all.Terminating))
-	if *job.Spec.Suspend && len(job.Status.Conditions) == 0 {
-		job.Status.Conditions = []batchv1.JobCondition{
-			{Type: batchv1.JobSuspended, Status: corev1.ConditionTrue, Reason: "JobSuspended"},
-		}
-	}
+	job.Status.Terminating = ptr.To(int32(all.Occupying - all.Active))
 }
 
 func jobCells(obj object.Object, now time.Time) []any {
 	job := obj.(*batchv1.Job)
 	status, ran := "Running", ""
-	if conditions := job.Status.Conditions; len(conditions) > 0 {
-		status = string(conditions[0].Type)
+	if c := cmp.Or(endOf(job), outcomeOf(job), findCondition(job, batchv1.JobSuspended)); c != nil {
+		status = string(c.Type)
 	}
 	if start := job.Status.StartTime; start != nil {
 		ran = duration.HumanDuration(ptr.Deref(job.Status.CompletionTime, metav1.NewTime(now)).Sub(start.Time))

@@ -59,7 +59,7 @@ func ReplicaSet(s *state.Store, r *state.Revision) *appsv1.ReplicaSet {
 func PodOwners(s *state.Store, p *state.Pod) []metav1.OwnerReference {
 	switch w := p.Workload(); {
 	case w.Kind.Bare:
-		return nil
+		return w.Object.GetOwnerReferences()
 	case w.Controller == state.StaticPods:
 		node := &metav1.ObjectMeta{Name: p.Node}
 		return []metav1.OwnerReference{*metav1.NewControllerRef(node, corev1.SchemeGroupVersion.WithKind(object.KindNode))}

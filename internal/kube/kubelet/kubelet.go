@@ -47,6 +47,12 @@ func reportReadiness(s *state.Store, n *state.Node) {
 
 func stop(s *state.Store, p *state.Pod) {
 	if s.Reached(state.Deadline{At: p.Stops, Subject: p.Ref(), What: "stops", Starting: p.Occupying()}) {
+		if p.Started() && p.ExitCode == 0 {
+			p.ExitCode = exitKilled
+			if s.Env.PodStop != nil {
+				p.ExitCode = exitTerminated
+			}
+		}
 		ReleaseGPUs(s, p)
 		s.RemovePod(p)
 	}
@@ -94,11 +100,9 @@ func Finish(s *state.Store, p *state.Pod, phase corev1.PodPhase, reason, message
 		p.FinishedAt, p.Probed, p.ReadySince = s.Now, 0, 0
 	})
 	switch w := p.Workload(); {
-	case p.Terminating():
-	case phase == corev1.PodFailed:
-		s.CountFailure(w)
 	case w.Kind.RunsToCompletion():
-		w.Kind.CountPod(w, true)
-		w.Failures = state.Backoff{}
+		s.CountEnd(p)
+	case phase == corev1.PodFailed && !p.Terminating():
+		s.CountFailure(w)
 	}
 }

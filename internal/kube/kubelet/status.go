@@ -16,8 +16,9 @@ const (
 	reasonCrashLoop = "CrashLoopBackOff"
 	reasonCreating  = "ContainerCreating"
 	reasonCompleted = "Completed"
-	// exitKilled is the exit code of a process that got SIGKILL.
-	exitKilled = 137
+	// These are the exit codes of a process that ends on SIGKILL, and on SIGTERM.
+	exitKilled     = 137
+	exitTerminated = 143
 )
 
 // PrintedStatus is what kubectl get pods shows as a pod's status.
@@ -58,14 +59,21 @@ func PodStatus(s *state.Store, p *state.Pod, unfit string) corev1.PodStatus {
 	scheduled := condition(corev1.PodScheduled, p.Node != "", cmp.Or(p.Bound, p.Created))
 	switch {
 	case p.Waiting():
+		status.NominatedNodeName = p.Nominated
 		scheduled.Reason, scheduled.Message = corev1.PodReasonUnschedulable, unfit
 	case p.Held:
 		scheduled.Reason, scheduled.Message = corev1.PodReasonUnschedulable, p.Message
 	case p.Node == "":
 		scheduled.Reason = corev1.PodReasonSchedulingGated
+		scheduled.Message = "Scheduling is blocked due to non-empty scheduling gates"
+	}
+	if reason := p.Cause.DisruptionReason(); reason != "" {
+		target := condition(corev1.DisruptionTarget, true, p.Bound)
+		target.Reason = reason
+		status.Conditions = append(status.Conditions, target)
 	}
 	if p.Starts == 0 {
-		status.Conditions = []corev1.PodCondition{scheduled}
+		status.Conditions = append(status.Conditions, scheduled)
 		if p.Failed() {
 			status.Reason, status.Message = p.Reason, p.Message
 		}
@@ -73,12 +81,12 @@ func PodStatus(s *state.Store, p *state.Pod, unfit string) corev1.PodStatus {
 	}
 
 	changed := cmp.Or(p.FinishedAt, p.Crashed, p.ReadySince, p.Bound)
-	status.Conditions = []corev1.PodCondition{
+	status.Conditions = append(status.Conditions,
 		condition(corev1.PodInitialized, true, p.Bound),
 		condition(corev1.PodReady, p.Ready(), changed),
 		condition(corev1.ContainersReady, p.ReadySince != 0, changed),
 		scheduled,
-	}
+	)
 	status.StartTime = ptr.To(p.Bound.Meta())
 	if n := s.Node(p.Node); n != nil {
 		status.HostIP = n.Object.InternalIP
@@ -105,7 +113,7 @@ func containerStatus(p *state.Pod, container *corev1.Container, now object.Insta
 	}
 	switch {
 	case p.Failed():
-		status.State.Terminated = ended(p.Reason, exitKilled, p.Starts, p.FinishedAt)
+		status.State.Terminated = ended(p.Reason, cmp.Or(p.ExitCode, exitKilled), p.Starts, p.FinishedAt)
 	case p.Finished():
 		status.State.Terminated = ended(reasonCompleted, 0, p.Starts, p.FinishedAt)
 	case p.Crashed != 0:
@@ -128,7 +136,11 @@ func containerStatus(p *state.Pod, container *corev1.Container, now object.Insta
 
 func qosClass(spec *corev1.PodSpec) corev1.PodQOSClass {
 	asks, exact := false, true
-	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+	containers := slices.Concat(spec.InitContainers, spec.Containers)
+	if own := spec.Resources; own != nil && len(own.Requests)+len(own.Limits) > 0 {
+		containers = []corev1.Container{{Resources: *own}}
+	}
+	for _, container := range containers {
 		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 			request, limit := container.Resources.Requests[name], container.Resources.Limits[name]
 			asks = asks || !request.IsZero() || !limit.IsZero()

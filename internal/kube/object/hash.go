@@ -36,3 +36,11 @@ func NameSuffix(n uint64, length int) string {
 	}
 	return string(suffix)
 }
+
+// MaxNamePrefix is how much of a generateName is kept, so that the name is a valid host name.
+const MaxNamePrefix = 58
+
+// GeneratedName completes a generateName as the API server does, with the hash in place of chance.
+func GeneratedName(prefix string, hash uint64) string {
+	return prefix[:min(len(prefix), MaxNamePrefix)] + NameSuffix(hash, 5)
+}

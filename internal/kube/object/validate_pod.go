@@ -10,6 +10,7 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	"k8s.io/utils/ptr"
 )
@@ -70,7 +71,17 @@ func (p *Problems) PodSpec(path *field.Path, spec *corev1.PodSpec, policies ...c
 		p.container(path.Child("containers").Index(i), &spec.Containers[i], names)
 	}
 	if spec.Resources != nil {
-		p.resources(path.Child("resources"), spec.Resources)
+		p.podResources(path.Child("resources"), spec)
+	}
+	gates := map[string]bool{}
+	for i, gate := range spec.SchedulingGates {
+		if gates[gate.Name] {
+			p.Add(field.Duplicate(path.Child("schedulingGates").Index(i), gate.Name))
+		}
+		gates[gate.Name] = true
+	}
+	if policy := spec.PreemptionPolicy; policy != nil {
+		OneOf(p, path.Child("preemptionPolicy"), *policy, corev1.PreemptLowerPriority, corev1.PreemptNever)
 	}
 	p.Quantities(path.Child("overhead"), spec.Overhead)
 	p.Add(metavalidation.ValidateLabels(spec.NodeSelector, path.Child("nodeSelector"))...)
@@ -135,6 +146,28 @@ func (p *Problems) resources(path *field.Path, r *corev1.ResourceRequirements) {
 			why := fmt.Sprintf("must be less than or equal to %s limit of %s", name, &limit)
 			p.Add(field.Invalid(path.Child("requests"), request.String(), why))
 		}
+	}
+}
+
+// podResources checks the requests and limits of a pod as a whole.
+func (p *Problems) podResources(path *field.Path, spec *corev1.PodSpec) {
+	p.resources(path, spec.Resources)
+	for list, amounts := range map[string]corev1.ResourceList{
+		"limits":   spec.Resources.Limits,
+		"requests": spec.Resources.Requests,
+	} {
+		for name := range amounts {
+			if !hugePages(name) {
+				OneOf(p, path.Child(list).Key(string(name)), name,
+					corev1.ResourceCPU, corev1.ResourceHugePagesPrefix, corev1.ResourceMemory)
+			}
+		}
+	}
+	containers := resourcehelper.AggregateContainerRequests(&corev1.Pod{Spec: *spec}, resourcehelper.PodResourcesOptions{})
+	for name, request := range spec.Resources.Requests {
+		sum := containers[name]
+		p.InvalidIf(request.Cmp(sum) < 0, path.Child("requests").Key(string(name)), request.String(),
+			"must be greater than or equal to aggregate container requests of "+sum.String())
 	}
 }
 

@@ -36,6 +36,11 @@ func runFilters(pod *state.PodInfo, n *nodeInfo) string {
 	return ""
 }
 
+// refusesEvenIfEmpty reports whether the node's refusal is one that no preemption can end.
+func refusesEvenIfEmpty(pod *state.PodInfo, n *nodeInfo) bool {
+	return runFilters(pod, &nodeInfo{Node: n.Node, capacity: n.capacity, closed: n.closed}) != ""
+}
+
 func nodeOpen(_ *state.PodInfo, n *nodeInfo) string {
 	if n.closed {
 		return "node(s) were not considered"
@@ -66,7 +71,12 @@ func nodeAffinity(pod *state.PodInfo, n *nodeInfo) string {
 
 func nodePorts(pod *state.PodInfo, n *nodeInfo) string {
 	for _, want := range pod.HostPorts {
-		if slices.ContainsFunc(n.Ports, func(taken corev1.ContainerPort) bool { return portsConflict(taken, want) }) {
+		conflicts := func(taken corev1.ContainerPort) bool { return portsConflict(taken, want) }
+		inUse := slices.ContainsFunc(n.Ports, conflicts)
+		for other := range n.reservedAgainst(pod) {
+			inUse = inUse || slices.ContainsFunc(other.Info().HostPorts, conflicts)
+		}
+		if inUse {
 			return "node(s) didn't have free ports for the requested pod ports"
 		}
 	}
@@ -82,8 +92,12 @@ func portsConflict(a, b corev1.ContainerPort) bool {
 }
 
 func nodeResourcesFit(pod *state.PodInfo, n *nodeInfo) string {
+	used := n.Requested
+	if len(n.reserved) > 0 {
+		used = n.withReserved(used.Clone(), pod)
+	}
 	var reasons []string
-	for _, name := range n.capacity.Insufficient(n.Requested, pod.Requests) {
+	for _, name := range n.capacity.Insufficient(used, pod.Requests) {
 		if name == corev1.ResourcePods {
 			reasons = append(reasons, "Too many pods")
 		} else {

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -9,8 +8,8 @@ import (
 	"terraform-provider-crusoe/internal/kube/state"
 )
 
-// queue has the revisions whose pods wait for a node. They take turns by the age of their oldest
-// waiting pod, and in its turn a revision places all the pods that it can.
+// queue has the revisions whose pods wait for a node. They take turns by priority and then by the age of their
+// oldest waiting pod, and in its turn a revision places all the pods that it can.
 type queue struct {
 	daemons map[*state.Revision]bool
 	// replicas has the other revisions, each of which is also in the line for its signature.
@@ -87,24 +86,33 @@ func (q *queue) hasNext(l *line) bool {
 func (q *queue) waitingDaemons() []*state.Revision {
 	maps.DeleteFunc(q.daemons, func(r *state.Revision, _ bool) bool { return r.NextWaiting() == nil })
 	return slices.SortedFunc(maps.Keys(q.daemons), func(a, b *state.Revision) int {
-		return cmp.Compare(a.NextWaiting().Serial, b.NextWaiting().Serial)
+		return state.MostUrgentFirst(a.NextWaiting(), b.NextWaiting())
 	})
 }
 
-// tryEach gives each of the other revisions its turn, unless it is known that no node has room for it.
-func (q *queue) tryEach(snapshot *Snapshot, schedule func(*state.Revision) (full bool)) {
-	open := minheap.New(func(a, b *line) bool { return a.turns.Top().before(b.turns.Top()) }, nil)
+func (l *line) before(other *line) bool {
+	if l.info.Priority != other.info.Priority {
+		return l.info.Priority > other.info.Priority
+	}
+	return l.turns.Top().before(other.turns.Top())
+}
+
+// tryEach gives each of the other revisions its turn, unless it is known that no node has room for it. Before each
+// turn it tells reached of the priority that it has come down to.
+func (q *queue) tryEach(snapshot *Snapshot, reached func(priority int32), schedule func(*state.Revision) (full bool)) {
+	open := minheap.New((*line).before, nil)
 	for signature, l := range q.lines {
 		if !q.hasNext(l) {
 			delete(q.lines, signature)
-		} else if !l.stillFull(snapshot) {
+		} else {
 			open.Push(l)
 		}
 	}
 	var tried []*state.Revision
 	for open.Len() > 0 {
 		l := open.Pop()
-		if l.stillFull(snapshot) { // since earlier turns have taken the room that it was opened for
+		reached(l.info.Priority)
+		if l.stillFull(snapshot) {
 			continue
 		}
 		r := l.turns.Pop().revision
@@ -121,13 +129,14 @@ func (q *queue) tryEach(snapshot *Snapshot, schedule func(*state.Revision) (full
 	}
 }
 
-// stillFull looks only at the nodes that pods have left since every node refused the line.
+// stillFull looks only at the nodes that pods have left, or that hold less room, since every node refused the line.
 func (l *line) stillFull(snapshot *Snapshot) bool {
 	if l.fullIn != snapshot {
 		return false
 	}
 	for _, m := range snapshot.moves[l.moves:] {
-		if m.active+m.terminating < 0 && runFilters(l.info, m.node) == "" {
+		freed := m.active+m.terminating < 0 || m.revision == nil
+		if freed && (runFilters(l.info, m.node) == "" || couldMakeRoom(l.info, m.node)) {
 			return false
 		}
 	}

@@ -81,7 +81,7 @@ func TestRankingsAgreeWithAFreshLook(t *testing.T) {
 		for i := range 6 {
 			store.SetNode(drawNode(t, fmt.Sprint("n", i)))
 		}
-		s := New(store)
+		s := New(store, nil)
 		var placed []*state.Pod
 		for range 30 {
 			r := pick(t, "revision", revisions...)

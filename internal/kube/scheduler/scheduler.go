@@ -1,5 +1,5 @@
-// Package scheduler places pods on nodes with kube-scheduler's filters, scores and messages. It
-// also answers the Cluster Autoscaler's questions about where pods would go.
+// Package scheduler places pods on nodes with kube-scheduler's filters, scores, preemption and messages.
+// It also answers the Cluster Autoscaler's questions about where pods would go.
 //
 // Pods that fit nowhere are tried again only when a node or the pods on one have changed, and nodes
 // are ranked once for all the pods that ask the same of them.
@@ -8,6 +8,7 @@ package scheduler
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -20,6 +21,8 @@ const ReasonFailedScheduling = "FailedScheduling"
 // Scheduler follows one store. It holds nothing that cannot be worked out again from that.
 type Scheduler struct {
 	store *state.Store
+	// disruptionsAllowed reads a budget's status.
+	disruptionsAllowed func(*state.Budget) int
 	// snapshot and queue are nil until they are needed.
 	snapshot *Snapshot
 	queue    *queue
@@ -30,15 +33,23 @@ type Scheduler struct {
 }
 
 // New returns the scheduler of a store, which may have only one.
-func New(store *state.Store) *Scheduler {
-	return &Scheduler{store: store, retry: true, messages: map[*state.Revision]string{}}
+func New(store *state.Store, disruptionsAllowed func(*state.Budget) int) *Scheduler {
+	return &Scheduler{
+		store:              store,
+		disruptionsAllowed: disruptionsAllowed,
+		retry:              true,
+		messages:           map[*state.Revision]string{},
+	}
 }
 
 // refresh takes in the store's changes.
 func (s *Scheduler) refresh() {
 	changes := s.store.TakeChanges()
-	if !changes.Nodes && !changes.Selectors && len(changes.Moves)+len(changes.Waiting) == 0 {
+	if changes.IsZero() {
 		return
+	}
+	if changes.Reordered {
+		s.queue, s.snapshot = nil, nil
 	}
 	s.retry = true
 	clear(s.messages)
@@ -61,7 +72,7 @@ func (s *Scheduler) currentSnapshot() *Snapshot {
 	return s.snapshot
 }
 
-// Run binds every waiting pod that some node fits.
+// Run binds every waiting pod that some node fits, and preempts for those that may.
 func (s *Scheduler) Run() {
 	s.refresh()
 	if s.queue == nil {
@@ -79,30 +90,72 @@ func (s *Scheduler) Run() {
 	for _, r := range s.queue.waitingDaemons() {
 		s.scheduleDaemons(r)
 	}
-	s.queue.tryEach(snapshot, s.scheduleReplicas)
+	// A nominated pod has its turn before the others of its priority.
+	nominees := slices.DeleteFunc(s.store.Nominees(), (*state.Pod).Daemon)
+	nomineesFrom := func(priority int32) {
+		for ; len(nominees) > 0 && nominees[0].Info().Priority >= priority; nominees = nominees[1:] {
+			if p := nominees[0]; p.Nominated != "" {
+				s.scheduleNominee(p)
+			}
+		}
+	}
+	s.queue.tryEach(snapshot, nomineesFrom, s.scheduleReplicas)
+	nomineesFrom(math.MinInt32)
 }
 
-// scheduleReplicas binds r's waiting pods as far as they fit. If some are left, full reports whether
-// the nodes refuse them whatever other pods are near.
+// scheduleReplicas binds r's waiting pods, or preempts for them, as far as it can. If some are left, full reports
+// whether the nodes refuse them whatever other pods are near.
 func (s *Scheduler) scheduleReplicas(r *state.Revision) (full bool) {
 	ranking := s.snapshot.rank(r)
-	for p := r.NextWaiting(); p != nil; p = r.NextWaiting() {
-		n := ranking.best()
-		if n == nil {
-			return ranking.full()
+	for p := r.NextUnnominated(); p != nil; p = r.NextUnnominated() {
+		if n := ranking.best(); n != nil {
+			s.bind(p, n)
+		} else if done, hopeless := s.preempt(p, ranking.topology, s.snapshot.nodes); !done {
+			return hopeless && ranking.full()
 		}
-		s.bind(p, n)
 	}
 	return false
+}
+
+// scheduleNominee binds a nominated pod, to the node that holds room for it if that fits. Otherwise the pod waits for
+// its victims, or once they have gone it preempts anew.
+func (s *Scheduler) scheduleNominee(p *state.Pod) {
+	defer s.snapshot.release(p)()
+	ranking, held := s.snapshot.rank(p.Revision), s.snapshot.byName[p.Nominated]
+	switch best := ranking.best(); {
+	case held != nil && ranking.topology.fullRefusal(held) == "":
+		s.bind(p, held)
+	case best != nil:
+		s.bind(p, best)
+	default:
+		s.preemptUnlessWaiting(p, ranking.topology, s.snapshot.nodes)
+	}
+}
+
+func (s *Scheduler) preemptUnlessWaiting(p *state.Pod, t *topology, nodes []*nodeInfo) {
+	if held := s.snapshot.byName[p.Nominated]; held != nil && s.awaitsVictims(p, held) {
+		return
+	}
+	if done, _ := s.preempt(p, t, nodes); !done {
+		s.store.Nominate(p, "")
+		s.refresh()
+	}
 }
 
 func (s *Scheduler) scheduleDaemons(r *state.Revision) {
 	t := s.snapshot.topologyFor(r)
 	for _, p := range r.WaitingPods() {
-		t.catchUp()
-		if n := s.snapshot.byName[p.Target]; n != nil && t.fullRefusal(n) == "" {
-			s.bind(p, n)
+		n := s.snapshot.byName[p.Target]
+		if n == nil {
+			continue
 		}
+		restore := s.snapshot.release(p)
+		if t.catchUp(); t.fullRefusal(n) == "" {
+			s.bind(p, n)
+		} else {
+			s.preemptUnlessWaiting(p, t, []*nodeInfo{n})
+		}
+		restore()
 	}
 }
 
@@ -118,17 +171,26 @@ func (s *Scheduler) Unfit(p *state.Pod) string {
 		return ""
 	}
 	snapshot, r := s.currentSnapshot(), p.Revision
-	if p.Daemon() {
+	defer snapshot.release(p)()
+	switch {
+	case p.Daemon():
 		return snapshot.daemonUnfit(p)
+	case p.Nominated != "":
+		return snapshot.replicaUnfit(r)
 	}
 	message, known := s.messages[r]
 	if !known {
-		if ranking := snapshot.rank(r); ranking.best() == nil {
-			message = unfitMessage(len(snapshot.nodes), ranking.refusals())
-		}
+		message = snapshot.replicaUnfit(r)
 		s.messages[r] = message
 	}
 	return message
+}
+
+func (s *Snapshot) replicaUnfit(r *state.Revision) string {
+	if ranking := s.rank(r); ranking.best() == nil {
+		return unfitMessage(len(s.nodes), ranking.refusals())
+	}
+	return ""
 }
 
 func (s *Snapshot) daemonUnfit(p *state.Pod) string {

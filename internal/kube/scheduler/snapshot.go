@@ -1,6 +1,9 @@
 package scheduler
 
 import (
+	"iter"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"terraform-provider-crusoe/internal/kube/object"
@@ -27,9 +30,12 @@ type Snapshot struct {
 	// rankingOf has the ranking that each revision used last.
 	rankingOf map[*state.Revision]*ranking
 	domains   map[domainQuery]int
+	// hasPodsBelow is false for a priority only if no bound pod has a lower one.
+	hasPodsBelow map[int32]bool
 }
 
-// move is a change in how many of a revision's pods are on a node. With no revision, the node itself has changed.
+// move is a change in how many of a revision's pods are on a node. With no revision, the node itself has changed,
+// or the room that it holds.
 type move struct {
 	revision            *state.Revision
 	node                *nodeInfo
@@ -43,6 +49,8 @@ type nodeInfo struct {
 	capacity    object.Resources
 	index       int
 	hasHostname bool
+	// reserved has the nominated pods for which the node holds room.
+	reserved []*state.Pod
 	// A closed node takes no more pods. A removed one is also no topology domain.
 	closed, removed bool
 }
@@ -51,15 +59,17 @@ type nodeInfo struct {
 func NewSnapshot(store *state.Store) *Snapshot {
 	nodes := store.Nodes()
 	s := &Snapshot{
-		store:     store,
-		byName:    make(map[string]*nodeInfo, len(nodes)),
-		assumed:   map[*state.Revision][]move{},
-		rankings:  map[rankingKey]*ranking{},
-		rankingOf: map[*state.Revision]*ranking{},
-		domains:   map[domainQuery]int{},
+		store:        store,
+		byName:       make(map[string]*nodeInfo, len(nodes)),
+		assumed:      map[*state.Revision][]move{},
+		rankings:     map[rankingKey]*ranking{},
+		rankingOf:    map[*state.Revision]*ranking{},
+		domains:      map[domainQuery]int{},
+		hasPodsBelow: map[int32]bool{},
 	}
 	for _, n := range nodes {
-		s.addNode(n.Object, n.Capacity).Allocation = n.Allocation.Clone()
+		added := s.addNode(n.Object, n.Capacity)
+		added.Allocation, added.reserved = n.Allocation.Clone(), store.NominatedTo(n.Name)
 	}
 	return s
 }
@@ -93,6 +103,39 @@ func (s *Snapshot) follow(changes state.Changes) {
 			s.apply(move{m.Revision, n, m.Active, m.Terminating})
 		}
 	}
+	for _, name := range changes.Nominations {
+		if n := s.byName[name]; n != nil {
+			s.reserve(n, s.store.NominatedTo(name))
+		}
+	}
+}
+
+func (s *Snapshot) reserve(n *nodeInfo, pods []*state.Pod) {
+	if !slices.Equal(n.reserved, pods) {
+		n.reserved = pods
+		s.moves = append(s.moves, move{node: n})
+	}
+}
+
+// release lets a pod have the room that is held for it, if any is, until restore is called.
+func (s *Snapshot) release(p *state.Pod) (restore func()) {
+	n := s.byName[p.Nominated]
+	if n == nil {
+		return func() {}
+	}
+	s.reserve(n, slices.DeleteFunc(slices.Clone(n.reserved), func(other *state.Pod) bool { return other == p }))
+	return func() { s.reserve(n, s.store.NominatedTo(n.Name)) }
+}
+
+// reservedAgainst yields the nominated pods that a pod must leave room for: those of its priority and above.
+func (n *nodeInfo) reservedAgainst(pod *state.PodInfo) iter.Seq[*state.Pod] {
+	return func(yield func(*state.Pod) bool) {
+		for _, other := range n.reserved {
+			if other.Info().Priority >= pod.Priority && !yield(other) {
+				return
+			}
+		}
+	}
 }
 
 // assume pretends that one more of r's pods is on the node, or one fewer if sign is -1.
@@ -105,6 +148,13 @@ func (s *Snapshot) assume(r *state.Revision, n *nodeInfo, sign int) {
 func (s *Snapshot) apply(m move) {
 	if sign := m.active + m.terminating; sign != 0 {
 		m.node.Add(m.revision.Info(), sign)
+	}
+	if m.active+m.terminating > 0 {
+		for priority := range s.hasPodsBelow {
+			if m.revision.Info().Priority < priority {
+				s.hasPodsBelow[priority] = true
+			}
+		}
 	}
 	s.moves = append(s.moves, m)
 }

@@ -132,13 +132,17 @@ func (u *rule) count(m move) bool {
 // catchUp counts the pods that have come and gone since the last call.
 func (t *topology) catchUp() {
 	for _, m := range t.snapshot.moves[t.moves:] {
-		for _, u := range t.rules {
-			if u.counted[m.revision] {
-				u.count(m)
-			}
-		}
+		t.count(m)
 	}
 	t.moves = len(t.snapshot.moves)
+}
+
+func (t *topology) count(m move) {
+	for _, u := range t.rules {
+		if u.counted[m.revision] {
+			u.count(m)
+		}
+	}
 }
 
 // fullRefusal runs all the filters on one node.
@@ -146,8 +150,29 @@ func (t *topology) fullRefusal(n *nodeInfo) string {
 	return cmp.Or(runFilters(t.revision.Info(), n), t.refusal(n))
 }
 
-// refusal runs the filters that look at other pods.
+// refusal runs the filters that look at other pods. The pod must pass both with the node's nominated pods and without
+// them, as they may never come.
 func (t *topology) refusal(n *nodeInfo) string {
+	if len(n.reserved) == 0 {
+		return t.firstRefusal(n)
+	}
+	countReserved := func(sign int) {
+		for p := range n.reservedAgainst(t.revision.Info()) {
+			t.count(moveOf(p, n, sign))
+		}
+	}
+	countReserved(+1)
+	withReserved := t.firstRefusal(n)
+	countReserved(-1)
+	return cmp.Or(withReserved, t.firstRefusal(n))
+}
+
+// lacksAffinity reports whether the node lacks pods that the pod must be near, which no preemption can mend.
+func (t *topology) lacksAffinity(n *nodeInfo) bool {
+	return slices.ContainsFunc(t.rules, func(u *rule) bool { return u.kind == affinityRule && u.refusal(n) != "" })
+}
+
+func (t *topology) firstRefusal(n *nodeInfo) string {
 	for _, u := range t.rules {
 		if u.kind >= softSpreadRule {
 			break
@@ -216,8 +241,12 @@ func (t *topology) wideKeys() []string {
 }
 
 // marks hashes the node's counts under the rules on hostnames. It is zero if they all are.
+// A node that holds room for nominated pods is like no other.
 func (t *topology) marks(n *nodeInfo) uint64 {
 	var h uint64
+	if len(n.reserved) > 0 {
+		h = object.HashStrings(1, n.Name)
+	}
 	for i, u := range t.rules {
 		if u.key != corev1.LabelHostname {
 			continue

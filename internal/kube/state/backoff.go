@@ -20,7 +20,7 @@ const (
 
 // Backoff holds back a workload's new pods.
 type Backoff struct {
-	// Count is of setbacks in a row. Those of one instant count once.
+	// Count is of setbacks in a row. Those of one instant count once, but for a Job.
 	Count int            `json:"count"`
 	Last  object.Instant `json:"last"`
 	Until object.Instant `json:"until,omitempty"`
@@ -45,17 +45,17 @@ func Doubled(times int, limit time.Duration) time.Duration {
 	return min(FirstBackoff<<min(max(times, 0), enough), limit)
 }
 
-// CountFailure records that one of the workload's pods has failed.
+// CountFailure records that a pod has failed, of a workload that is not a Job.
 func (s *Store) CountFailure(w *Workload) {
-	limit := maxBackoff
-	if w.Kind.RunsToCompletion() {
-		w.Kind.CountPod(w, false)
-		limit = maxJobBackoff
-	}
 	w.Failures.record(s.Now)
-	w.Failures.Until = s.Now.Add(Doubled(w.Failures.Count-1, limit))
+	w.Failures.Until = s.Now.Add(Doubled(w.Failures.Count-1, maxBackoff))
 	s.backingOff[w] = true
 	s.Wake(w)
+}
+
+// CountJobFailure doubles the back-off of a Job, or of one of its indexes. Each pod counts, even in one instant.
+func (s *Store) CountJobFailure(b *Backoff) {
+	*b = Backoff{Count: b.Count + 1, Last: s.Now, Until: s.Now.Add(Doubled(b.Count, maxJobBackoff))}
 }
 
 // CountChurn records the deletion of a pod whose replacement is bound to go the same way, such as

@@ -45,6 +45,21 @@ const (
 	CausePreemption Cause = "preempted"
 )
 
+// DisruptionReason is that of the pod's DisruptionTarget condition. A plain delete leaves none.
+func (c Cause) DisruptionReason() string {
+	switch c {
+	case CauseEviction:
+		return "EvictionByEvictionAPI"
+	case CauseNodeGone:
+		return "DeletionByPodGC"
+	case CauseTaint:
+		return "DeletionByTaintManager"
+	case CausePreemption:
+		return "PreemptionByScheduler"
+	}
+	return ""
+}
+
 // Disruption is the end of one running pod.
 type Disruption struct {
 	At    object.Instant `json:"at"`

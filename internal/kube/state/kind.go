@@ -28,9 +28,9 @@ type WorkloadKind struct {
 	PodLabels func(*Pod) labels.Set
 	// SpreadWith returns the revisions among whose pods the scheduler spreads r's by default.
 	SpreadWith func(r *Revision) []*Revision
-	// CountPod is set for a kind that runs to completion, and is told of each pod that succeeds,
-	// fails or is disrupted. Such a kind has the Job controller's back-off.
-	CountPod func(w *Workload, succeeded bool)
+	// CountPod is set for a kind that runs to completion. It is told when a pod finishes, begins to terminate or goes,
+	// and keeps the kind's back-off itself.
+	CountPod func(*Store, *Pod)
 
 	// Bare is set if the object is itself the one pod.
 	Bare bool

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"terraform-provider-crusoe/internal/kube/object"
 )
 
@@ -38,35 +36,6 @@ type Node struct {
 	// pods has those of the loaded workloads, oldest first, and live those of them that the kubelet still has work for.
 	pods, live []*Pod
 	page       int
-}
-
-// Allocation is what the pods that occupy a node take of it.
-type Allocation struct {
-	Requested object.Resources `json:"requested,omitzero"`
-	// NonZeroRequested is the CPU and memory that scoring counts, in which no container is free.
-	NonZeroRequested object.Resources       `json:"non_zero_requested,omitzero"`
-	Ports            []corev1.ContainerPort `json:"ports,omitempty"`
-}
-
-// IsZero reports whether no pod occupies the node.
-func (a Allocation) IsZero() bool { return a.Requested.Pods == 0 }
-
-// Add adds one pod, or takes one away if sign is -1.
-func (a *Allocation) Add(info *PodInfo, sign int) {
-	a.Requested.Add(info.Requests, sign)
-	a.NonZeroRequested.Add(info.NonZeroRequests, sign)
-	for _, port := range info.HostPorts {
-		if sign > 0 {
-			a.Ports = append(a.Ports, port)
-		} else if i := slices.Index(a.Ports, port); i >= 0 {
-			a.Ports = slices.Delete(a.Ports, i, i+1)
-		}
-	}
-}
-
-// Clone returns a copy that Add does not share.
-func (a Allocation) Clone() Allocation {
-	return Allocation{a.Requested.Clone(), a.NonZeroRequested.Clone(), slices.Clone(a.Ports)}
 }
 
 // Node returns nil if there is no such Node object.

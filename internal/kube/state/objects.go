@@ -60,6 +60,9 @@ func (s *Store) Objects(kind, namespace string) []object.Object {
 func (s *Store) PutObject(obj object.Object) {
 	ref := object.RefOf(obj)
 	s.changeCollection(ref).objects[ref.Name] = obj
+	if ref.Kind == object.KindPriorityClass || ref.Kind == object.KindRuntimeClass {
+		s.classAdded(ref)
+	}
 }
 
 // DeleteObject deletes what PutObject stored.

@@ -14,13 +14,18 @@ type Pod struct {
 	Name    string         `json:"name"`
 	Serial  int64          `json:"serial"`
 	Created object.Instant `json:"created"`
-	// Ordinal is a StatefulSet pod's place; Target, the node that a DaemonSet pod is for.
+	// Ordinal is a StatefulSet pod's place, or a Job pod's index; Target, the node that a DaemonSet pod is for.
 	Ordinal int    `json:"ordinal,omitempty"`
 	Target  string `json:"target,omitempty"`
 	// Labels are those of an imported pod that its siblings lack. Affinity and budgets do not see them.
 	Labels map[string]string `json:"labels,omitempty"`
 	// IP is set only for an imported pod.
 	IP string `json:"ip,omitempty"`
+
+	// LiftedGates names the scheduling gates of the template that have been removed from this pod.
+	LiftedGates []string `json:"lifted_gates,omitempty"`
+	// Nominated is the node that holds room for a waiting pod, while the pods that it has preempted there stop.
+	Nominated string `json:"nominated,omitempty"`
 
 	Node  string         `json:"node,omitempty"`
 	Bound object.Instant `json:"bound,omitempty"`
@@ -33,6 +38,12 @@ type Pod struct {
 	Held bool `json:"held,omitempty"`
 	// Stuck is set for a pod that will never be Ready because an imported one was not. It is what kubectl shows.
 	Stuck string `json:"stuck,omitempty"`
+	// ExitCode is set if the containers ran, and failed or were killed.
+	ExitCode int32 `json:"exit_code,omitempty"`
+	// Cause is set if the pod was deleted against its controller's will.
+	Cause Cause `json:"cause,omitempty"`
+	// Counted is set once a Job has entered the pod's end in its status, or has decided not to.
+	Counted bool `json:"counted,omitempty"`
 
 	// Starts is when the containers start or started. It is set when the kubelet admits the pod.
 	Starts object.Instant `json:"starts,omitempty"`
@@ -110,7 +121,8 @@ func (p *Pod) availableAt() object.Instant {
 
 // Waiting pods are those that the scheduler tries to place.
 func (p *Pod) Waiting() bool {
-	return p.Node == "" && p.Occupying() && !p.Held && len(p.Revision.Template.Spec.SchedulingGates) == 0
+	gated := len(p.Revision.Template.Spec.SchedulingGates) > len(p.LiftedGates)
+	return p.Node == "" && p.Occupying() && !p.Held && !gated
 }
 
 // OldestFirst orders pods.

@@ -32,12 +32,23 @@ func (s *Store) Pod(ref object.Ref) *Pod {
 func upToDash(name string) string { return name[:strings.LastIndexByte(name, '-')+1] }
 
 // CreatePod adds a pod like the given one to r, and names it if it has no name.
-func (s *Store) CreatePod(r *Revision, like Pod) *Pod {
+func (s *Store) CreatePod(r *Revision, like Pod) *Pod { return s.createPod(r, like, r.OwnerName()+"-") }
+
+// CreateIndexedPod adds the pod for one of a Job's completion indexes, which is part of its name.
+func (s *Store) CreateIndexedPod(r *Revision, index int) *Pod {
+	owner, infix := r.OwnerName(), "-"+strconv.Itoa(index)+"-"
+	return s.createPod(r, Pod{Ordinal: index}, owner[:min(len(owner), object.MaxNamePrefix-len(infix))]+infix)
+}
+
+func (s *Store) createPod(r *Revision, like Pod, namePrefix string) *Pod {
 	s.Checkpoint()
+	if r.Counts.Occupying == 0 {
+		s.readmit(r)
+	}
 	p := &like
 	p.Serial, p.Created, p.Revision = s.NextSerial(), s.Now, r
 	for attempt := p.Serial; p.Name == ""; attempt += 1 << 32 {
-		if p.Name = s.generateName(r.OwnerName()+"-", attempt); s.Pod(p.Ref()) != nil {
+		if p.Name = s.generateName(namePrefix, attempt); s.Pod(p.Ref()) != nil {
 			p.Name = ""
 		}
 	}
@@ -60,12 +71,10 @@ func (s *Store) addPod(p *Pod) {
 // GenerateName returns the name that the next object gets if it has this generateName.
 func (s *Store) GenerateName(prefix string) string { return s.generateName(prefix, s.header.Serial+1) }
 
-// generateName cuts the prefix so that the name is a valid host name, as the API server does.
 func (s *Store) generateName(prefix string, serial int64) string {
-	const suffixLength, maxLength = 5, 63
 	h := fnv.New64a()
 	_, _ = h.Write(append(strconv.AppendInt(nil, serial, 10), s.header.ID...))
-	return prefix[:min(len(prefix), maxLength-suffixLength)] + object.NameSuffix(h.Sum64(), suffixLength)
+	return object.GeneratedName(prefix, h.Sum64())
 }
 
 // UpdatePod runs change, which sets fields of the pod, and wakes whatever that concerns.
@@ -89,14 +98,14 @@ func (s *Store) podChanged(p *Pod, before placement) {
 
 // BindPod assigns a waiting pod to a node.
 func (s *Store) BindPod(p *Pod, node string) {
-	s.UpdatePod(p, func() { p.Node, p.Bound = node, s.Now })
+	s.UpdatePod(p, func() { p.Node, p.Bound, p.Nominated = node, s.Now, "" })
 }
 
-// DisruptPod deletes a pod against its controller's will, which a Job counts as a failure.
+// DisruptPod deletes a pod against its controller's will.
 func (s *Store) DisruptPod(p *Pod, cause Cause) {
 	s.recordDisruption(p, cause)
-	if p.Active() && p.Workload().Kind.RunsToCompletion() {
-		s.CountFailure(p.Workload())
+	if p.Occupying() && p.Cause.DisruptionReason() == "" {
+		s.UpdatePod(p, func() { p.Cause = cause })
 	}
 	s.TerminatePod(p)
 }
@@ -108,6 +117,7 @@ func (s *Store) TerminatePod(p *Pod) {
 		s.RemovePod(p)
 	case !p.Terminating() && !p.removed:
 		s.UpdatePod(p, func() { p.Stops = s.Now.Add(s.stopTime(p)) })
+		s.CountEnd(p)
 	}
 }
 
@@ -117,6 +127,7 @@ func (s *Store) RemovePod(p *Pod) {
 		return
 	}
 	s.UpdatePod(p, func() { p.removed = true })
+	s.CountEnd(p)
 	delete(s.pods, p.key())
 	r, w := p.Revision, p.Workload()
 	w.Targets.remove(p)
@@ -131,6 +142,13 @@ func (s *Store) RemovePod(p *Pod) {
 	name := strings.TrimSuffix(upToDash(p.Name), "-")
 	if set := s.byRef[object.Ref{Kind: object.KindStatefulSet, Namespace: w.Ref.Namespace, Name: name}]; set != nil {
 		s.Wake(set)
+	}
+}
+
+// CountEnd tells a Job that one of its pods has finished, has begun to terminate or has gone.
+func (s *Store) CountEnd(p *Pod) {
+	if kind := p.Workload().Kind; kind.RunsToCompletion() {
+		kind.CountPod(s, p)
 	}
 }
 
@@ -164,7 +182,11 @@ func (s *Store) count(p *Pod, sign int) {
 		Finished:    oneIf(p.Finished()),
 		Waiting:     oneIf(p.Waiting()),
 		Crashing:    oneIf(p.Crashed != 0),
+		Nominated:   oneIf(p.Nominated != ""),
 	}, sign)
+	if p.Nominated != "" {
+		s.indexNominee(p, sign)
+	}
 	switch {
 	case p.Finished():
 		setMember(&w.finished, p, sign > 0)

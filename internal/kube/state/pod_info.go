@@ -24,6 +24,9 @@ type PodInfo struct {
 	// Spec has what the API server and the controller add to a pod. It shares memory with the template.
 	Spec corev1.PodSpec
 
+	Priority      int32
+	NeverPreempts bool
+
 	Requests object.Resources
 	// NonZeroRequests is the CPU and memory that scoring counts, in which no container is free.
 	NonZeroRequests object.Resources
@@ -65,10 +68,16 @@ func newPodInfo(r *Revision) *PodInfo {
 	}
 	info.Spec.InitContainers = withRequests(info.Spec.InitContainers)
 	info.Spec.Containers = withRequests(info.Spec.Containers)
+	info.Spec.Resources = podLevelResources(&info.Spec)
+	if a := r.Admission; a != nil {
+		a.apply(&info.Spec)
+		info.Priority, info.NeverPreempts = a.Priority, a.NeverPreempts
+	}
 	info.addTolerations(kind.PerNode)
 	info.nodeAffinity = nodeaffinity.NewRequiredNodeAffinity(info.Spec.NodeSelector, info.Spec.Affinity)
 	info.Terms = affinityTerms(r, info.Labels)
 	info.addUpResources()
+	info.addHostPorts()
 	info.readAnnotations(r.Template.Annotations)
 	return info
 }
@@ -82,9 +91,19 @@ func (info *PodInfo) addUpResources() {
 	nonZero := object.ResourcesOf(resourcehelper.PodRequests(pod, options{NonMissingContainerRequests: nonZeroDefaults}))
 	info.NonZeroRequests = object.Resources{MilliCPU: nonZero.MilliCPU, Memory: nonZero.Memory}
 
-	limited := true
-	for _, container := range info.Spec.Containers {
-		limited = limited && !container.Resources.Limits.Memory().IsZero()
+	unlimited := func(c corev1.Container) bool { return c.Resources.Limits.Memory().IsZero() }
+	podLimit := info.Spec.Resources != nil && !info.Spec.Resources.Limits.Memory().IsZero()
+	if podLimit || !slices.ContainsFunc(info.Spec.Containers, unlimited) {
+		info.MemoryLimit = object.ResourcesOf(resourcehelper.PodLimits(pod, options{})).Memory
+	}
+}
+
+// addHostPorts leaves out those of init containers that end before the pod runs.
+func (info *PodInfo) addHostPorts() {
+	sidecars := slices.DeleteFunc(slices.Clone(info.Spec.InitContainers), func(c corev1.Container) bool {
+		return !isSidecar(c)
+	})
+	for _, container := range append(sidecars, info.Spec.Containers...) {
 		for _, port := range container.Ports {
 			if info.Spec.HostNetwork {
 				port.HostPort = port.ContainerPort
@@ -94,9 +113,23 @@ func (info *PodInfo) addUpResources() {
 			}
 		}
 	}
-	if limited {
-		info.MemoryLimit = object.ResourcesOf(resourcehelper.PodLimits(pod, options{})).Memory
+}
+
+// podLevelResources fills in the requests of a pod that has limits of its own: with what its containers request, and
+// where they request nothing with the limit.
+func podLevelResources(spec *corev1.PodSpec) *corev1.ResourceRequirements {
+	if spec.Resources == nil || len(spec.Resources.Limits) == 0 {
+		return spec.Resources
 	}
+	requests := maps.Clone(spec.Resources.Limits)
+	containers := resourcehelper.AggregateContainerRequests(&corev1.Pod{Spec: *spec}, resourcehelper.PodResourcesOptions{})
+	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		if q, requested := containers[name]; requested {
+			requests[name] = q
+		}
+	}
+	maps.Copy(requests, spec.Resources.Requests)
+	return &corev1.ResourceRequirements{Limits: spec.Resources.Limits, Requests: requests}
 }
 
 // readAnnotations relies on validation to have refused those that are present and do not parse.
@@ -162,6 +195,8 @@ func (info *PodInfo) Signature() uint64 {
 			Tolerations               []corev1.Toleration
 			NodeSelector              map[string]string
 			NodeAffinity              *corev1.NodeAffinity
+			Priority                  int32
+			NeverPreempts             bool
 		}{
 			info.Requests,
 			info.NonZeroRequests,
@@ -169,6 +204,8 @@ func (info *PodInfo) Signature() uint64 {
 			info.Spec.Tolerations,
 			info.Spec.NodeSelector,
 			info.NodeAffinity(),
+			info.Priority,
+			info.NeverPreempts,
 		})
 	}
 	return info.signature

@@ -210,9 +210,18 @@ func (s *Store) NextDeadline() Deadline {
 type Changes struct {
 	// Nodes is set if a Node object came, went or changed; Selectors, if a selector may select other pods than it did.
 	Nodes, Selectors bool
-	Moves            []Move
+	// Reordered is set if a priority has changed, or a pod has begun to wait that is older than others which do.
+	Reordered bool
+	Moves     []Move
+	// Nominations has the nodes on which room is newly held, or no longer.
+	Nominations []string
 	// Waiting has the revision of each new pod that needs a node.
 	Waiting []*Revision
+}
+
+// IsZero reports whether nothing has changed.
+func (c Changes) IsZero() bool {
+	return !c.Nodes && !c.Selectors && !c.Reordered && len(c.Moves)+len(c.Nominations)+len(c.Waiting) == 0
 }
 
 // Move is a change in how many of a revision's pods occupy a node.

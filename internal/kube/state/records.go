@@ -82,6 +82,7 @@ func Open(header Header, kinds Kinds, env Environment) *Store {
 		backingOff:  map[*Workload]bool{},
 		collections: map[string]*collection{},
 		inert:       map[string]inertIndex{},
+		nominees:    map[string][]*Pod{},
 		queues:      newQueues(),
 	}
 	s.Attach(env)
@@ -90,6 +91,9 @@ func Open(header Header, kinds Kinds, env Environment) *Store {
 			w := s.addWorkload(entry)
 			key := podKey{w.Ref.Namespace, w.PodPrefix}
 			s.notLoaded[key] = append(s.notLoaded[key], w)
+			if w.Nominated {
+				s.withNominees = append(s.withNominees, w)
+			}
 		}
 		for _, n := range readIndex[*Node](s, nodeIndexRecord(page)) {
 			s.addNode(n)

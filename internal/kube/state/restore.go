@@ -37,6 +37,7 @@ func (s *Store) Restore(existing ExistingWorkload) {
 	w.linkRevisions()
 	s.revisionsChanged(w)
 	for _, p := range slices.SortedFunc(slices.Values(existing.Pods), OldestFirst) {
+		p.Counted = w.Kind.RunsToCompletion() && !p.Active() // the status that the Job came with has it
 		s.addPod(p)
 		w.PodLabels = w.PodLabels || len(p.Labels) > 0
 		if p.Orphaned != 0 {

@@ -23,6 +23,8 @@ type Revision struct {
 	Replicas int `json:"replicas,omitempty"`
 	// LeftPools names, in order, the pools in which a DaemonSet's pod has ended.
 	LeftPools []string `json:"left_pools,omitempty"`
+	// Admission is set once the revision belongs to a store.
+	Admission *Admission `json:"admission"`
 
 	// Variant is set if the revision holds imported pods of another with the same Hash, which differ from its template.
 	Variant bool `json:"variant,omitempty"`
@@ -46,8 +48,8 @@ type Revision struct {
 // Counts says how many pods there are of which each of Pod's methods of the same name holds.
 type Counts struct {
 	Total, Occupying, Active, Healthy, Available, Terminating, Finished, Waiting int
-	// Crashing counts those in a crash loop.
-	Crashing int
+	// Crashing counts those in a crash loop, and Nominated the waiting ones that have room held for them.
+	Crashing, Nominated int
 }
 
 func (c *Counts) add(other Counts, times int) {
@@ -60,6 +62,7 @@ func (c *Counts) add(other Counts, times int) {
 	c.Finished += times * other.Finished
 	c.Waiting += times * other.Waiting
 	c.Crashing += times * other.Crashing
+	c.Nominated += times * other.Nominated
 }
 
 // Pods yields the pods, oldest first. The caller may remove pods meanwhile.
@@ -133,6 +136,13 @@ func (s *Store) revise(w *Workload) {
 	s.revisionsChanged(w)
 }
 
+// DraftRevision shows what the pods would be like that an object makes through a workload of the given kind. It is
+// no part of the store.
+func (s *Store) DraftRevision(owner object.Object, kind string, template *corev1.PodTemplateSpec) *Revision {
+	w := &Workload{WorkloadEntry: WorkloadEntry{Ref: object.RefOf(owner)}, Kind: s.kinds.WorkloadKind(kind), Object: owner}
+	return &Revision{Template: *template, Admission: s.admissionOf(&template.Spec), Workload: w}
+}
+
 // PruneRevisions drops the oldest empty revisions beyond the workload's history limit.
 func (s *Store) PruneRevisions(w *Workload, keep *Revision) {
 	before, newest := len(w.Revisions), w.Newest()
@@ -153,6 +163,7 @@ func (s *Store) PruneRevisions(w *Workload, keep *Revision) {
 
 // revisionsChanged follows a change of what labels or affinity terms the workload's pods can have.
 func (s *Store) revisionsChanged(w *Workload) {
+	s.admitRevisions(w)
 	s.labels.remove(w)
 	w.hashLabels()
 	s.labels.add(w)

@@ -181,6 +181,7 @@ func (w *Workload) save(out *saver) {
 
 	counts := w.Counts()
 	w.Ready, w.Waiting, w.PodPrefix = counts.Healthy, counts.Waiting > 0, w.podPrefix()
+	w.Nominated = counts.Nominated > 0
 	w.RollingOut = w.Kind.ReplicaSets && w.Settled != w.Newest().Hash
 }
 

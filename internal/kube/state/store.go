@@ -22,7 +22,7 @@ type Environment struct {
 	Records Records
 	// PodStart is how long a bound pod takes to be Running, and Ready unless something of its own says otherwise.
 	PodStart time.Duration
-	// PodStop, if set, is how long every deleted pod takes to go from a Ready node, whatever its grace period.
+	// PodStop, if set, is how long every deleted pod takes to exit by itself, whatever its grace period.
 	PodStop *time.Duration
 	// NoDefaultGrace has a deleted pod go at once, unless it sets a grace period of its own.
 	NoDefaultGrace bool
@@ -74,6 +74,9 @@ type Store struct {
 	// perNode has the workloads that run a pod on every node.
 	perNode    map[int64]*Workload
 	backingOff map[*Workload]bool
+	// nominees has the nominated pods by node, once withNominees, the workloads that were saved with some, are loaded.
+	nominees     map[string][]*Pod
+	withNominees []*Workload
 
 	// These are nil until first used.
 	sortedNodes []*Node

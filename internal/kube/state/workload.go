@@ -55,6 +55,8 @@ type WorkloadEntry struct {
 	Desired int `json:"desired,omitempty"`
 	// Unschedulable is set once the scheduler has reported that no node fits some of the pods.
 	Unschedulable bool `json:"unschedulable,omitempty"`
+	// LacksClass is set if the pods name a PriorityClass or RuntimeClass that the cluster does not have.
+	LacksClass bool `json:"lacks_class,omitempty"`
 	// HistoryChanged is when the workload's History last did.
 	HistoryChanged object.Instant `json:"history_changed,omitempty"`
 
@@ -66,6 +68,8 @@ type WorkloadEntry struct {
 	Ready     int `json:"ready,omitempty"`
 	// Waiting is set if some pod waits for the scheduler.
 	Waiting bool `json:"waiting,omitempty"`
+	// Nominated is set if room is held for one of those.
+	Nominated bool `json:"nominated,omitempty"`
 	// RollingOut is set until the newest revision of a kind with ReplicaSets is rolled out in full.
 	RollingOut bool `json:"rolling_out,omitempty"`
 	// PodPrefix is how the names of all the pods begin: up to a dash, or the whole name of a single pod.
@@ -89,6 +93,14 @@ type Rollout struct {
 	FinishedAtImport int `json:"finished_at_import,omitempty"`
 	// StartSeconds, if set, is how long the pods took to be Ready in the cluster that the workload was imported from.
 	StartSeconds int `json:"start_seconds,omitempty"`
+	// IndexFailures has the unfinished indexes that have failed, for a Job with a backoffLimitPerIndex.
+	IndexFailures map[int]IndexFailures `json:"index_failures,omitempty"`
+}
+
+// IndexFailures is how one completion index has fared. Counted leaves out the failures that a policy ignores.
+type IndexFailures struct {
+	Backoff
+	Counted int `json:"counted,omitempty"`
 }
 
 // Newest returns the revision of the present template.

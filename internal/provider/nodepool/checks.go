@@ -30,8 +30,9 @@ func (p planner) checkCreate(ctx context.Context) {
 		return
 	}
 	if cluster, isStandIn := p.checkPlacement(ctx); cluster != nil {
-		if !isStandIn { // what a stand-in stands for may have any version
+		if !isStandIn { // what a stand-in stands for may have any version and add-ons
 			p.checkVersion(*cluster)
+			p.warnOfAutoscaler(toAutoscaling(config.Autoscaling), *cluster)
 		}
 		p.checkGeneration(cluster.Generation < 2, true)
 	}
@@ -112,11 +113,15 @@ func (p planner) checkUpdate(ctx context.Context, patch api.NodePoolPatch) {
 	}
 
 	autoscaled := autoscaling.On()
-	if patch.Version != "" || patch.Count != nil && !pool.V2() {
+	turnsOnAutoscaling := patch.Autoscaling.On() && !pool.Autoscaling.On()
+	if patch.Version != "" || patch.Count != nil && !pool.V2() || turnsOnAutoscaling {
 		// If the cluster cannot be read, the API has the last word. A refused update loses nothing.
 		if cluster, err := p.client.Clusters(project).Get(ctx, pool.ClusterID); err == nil {
 			if patch.Version != "" {
 				p.checkVersion(cluster)
+			}
+			if turnsOnAutoscaling {
+				p.warnOfAutoscaler(patch.Autoscaling, cluster)
 			}
 			autoscaled = autoscaled || !pool.V2() && slices.Contains(cluster.AddOns, api.AddOnAutoscaler)
 		}

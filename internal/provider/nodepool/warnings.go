@@ -66,6 +66,10 @@ func (p planner) warnOfNewPool() {
 	p.Warn("requested_node_labels", reservedLabelSummary, api.LabelWarning(tfvalue.ToStringMap(config.Labels)))
 }
 
+func (p planner) warnOfAutoscaler(autoscaling *api.Autoscaling, cluster api.Cluster) {
+	p.Warn("autoscaling_config", "Cluster has no autoscaler", api.AutoscalerWarning(autoscaling, cluster))
+}
+
 func (p planner) warnOfConsentMode(patch api.NodePoolPatch) {
 	if patch.ConsentMode == api.ConsentAuto && tfvalue.IsUnset(p.Config.ConsentMode) {
 		p.Warnf("consent_mode", "Automatic repair is turned on", "Without consent_mode, node pool %q goes from %s back to "+

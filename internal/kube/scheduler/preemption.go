@@ -1,0 +1,251 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"terraform-provider-crusoe/internal/kube/object"
+	"terraform-provider-crusoe/internal/kube/state"
+)
+
+// ReasonPreempted is that of the event about a victim.
+const ReasonPreempted = "Preempted"
+
+// enoughCandidates is how many nodes kube-scheduler compares, in a cluster of up to 1,000, provided that one of them
+// breaks no budget. It starts at a random node, and the model at the first.
+const enoughCandidates = 100
+
+// preemption is a way to make room for a pod: the DefaultPreemption plugin's candidate.
+type preemption struct {
+	node *nodeInfo
+	// victims has the most important first. violations counts those that a disruption budget protects.
+	victims    []*state.Pod
+	violations int
+}
+
+// preempt deletes pods of lower priority to make room for p on one of the nodes, and holds that room for it. If it
+// finds no way, hopeless reports whether the nodes would refuse p whatever other pods were near.
+func (s *Scheduler) preempt(p *state.Pod, t *topology, nodes []*nodeInfo) (done, hopeless bool) {
+	pod := p.Info()
+	if !s.snapshot.mayPreempt(pod) {
+		return false, true
+	}
+	t.catchUp()
+	budgets := budgetTracker{s, map[*state.Budget]int{}, map[*state.Revision][]*state.Budget{}}
+	var best *preemption
+	found, hopeless := 0, true
+	for _, n := range nodes {
+		if !couldMakeRoom(pod, n) {
+			continue
+		}
+		hopeless = false
+		candidate := s.selectVictims(t, n, budgets)
+		if candidate == nil {
+			continue
+		}
+		if best == nil || comparePreemptions(candidate, best) < 0 {
+			best = candidate
+		}
+		if found++; found >= enoughCandidates && best.violations == 0 {
+			break
+		}
+	}
+	if best != nil {
+		s.carryOut(p, best)
+	}
+	return best != nil, hopeless
+}
+
+// mayPreempt reports false if the pod is not allowed to, or no pod anywhere is below it.
+func (s *Snapshot) mayPreempt(pod *state.PodInfo) bool {
+	if pod.NeverPreempts {
+		return false
+	}
+	below, known := s.hasPodsBelow[pod.Priority]
+	if !known {
+		below = slices.ContainsFunc(s.nodes, func(n *nodeInfo) bool { return n.HasPodsBelow(pod.Priority) })
+		s.hasPodsBelow[pod.Priority] = below
+	}
+	return below
+}
+
+// couldMakeRoom reports whether the node has pods of lower priority, and would be large enough without them. It reads
+// only the node's sums.
+func couldMakeRoom(pod *state.PodInfo, n *nodeInfo) bool {
+	if pod.NeverPreempts || !n.HasPodsBelow(pod.Priority) {
+		return false
+	}
+	staying := n.withReserved(n.RequestedFrom(pod.Priority), pod)
+	return len(n.capacity.Insufficient(staying, pod.Requests)) == 0 && !refusesEvenIfEmpty(pod, n)
+}
+
+// selectVictims takes every pod of lower priority off a copy of the node, and puts back as many as it can: first those
+// that a budget protects, and within each kind the most important. It returns nil if the pod would still not fit.
+func (s *Scheduler) selectVictims(t *topology, n *nodeInfo, budgets budgetTracker) *preemption {
+	if t.lacksAffinity(n) {
+		return nil
+	}
+	trial := *n
+	trial.Allocation = n.Allocation.Clone()
+	put := func(p *state.Pod, sign int) {
+		trial.Add(p.Info(), sign)
+		t.count(moveOf(p, &trial, sign))
+	}
+	lower := slices.DeleteFunc(slices.Clone(s.store.LivePodsOn(n.Name)), func(p *state.Pod) bool {
+		return !p.Occupying() || p.Info().Priority >= t.revision.Info().Priority
+	})
+	slices.SortFunc(lower, moreImportant)
+	for _, p := range lower {
+		put(p, -1)
+	}
+	// The topology is shared, so whatever is off the node in the end is counted again.
+	result := &preemption{node: n, victims: lower}
+	defer func() {
+		for _, p := range result.victims {
+			put(p, +1)
+		}
+	}()
+	if t.fullRefusal(&trial) != "" {
+		return nil
+	}
+
+	result.victims = nil
+	protected, others := budgets.split(lower)
+	for i, p := range slices.Concat(protected, others) {
+		if put(p, +1); t.fullRefusal(&trial) == "" {
+			continue
+		}
+		put(p, -1)
+		result.victims = append(result.victims, p)
+		if i < len(protected) {
+			result.violations++
+		}
+	}
+	if len(result.victims) == 0 {
+		return nil
+	}
+	slices.SortFunc(result.victims, moreImportant)
+	return result
+}
+
+func moveOf(p *state.Pod, n *nodeInfo, sign int) move {
+	if p.Terminating() {
+		return move{revision: p.Revision, node: n, terminating: sign}
+	}
+	return move{revision: p.Revision, node: n, active: sign}
+}
+
+// moreImportant puts first the pod of higher priority, and then the one that has run for longer.
+func moreImportant(a, b *state.Pod) int {
+	return cmp.Or(
+		cmp.Compare(b.Info().Priority, a.Info().Priority),
+		cmp.Compare(a.Bound, b.Bound),
+		state.OldestFirst(a, b),
+	)
+}
+
+// comparePreemptions puts first the one that kube-scheduler prefers.
+func comparePreemptions(a, b *preemption) int {
+	return cmp.Or(
+		cmp.Compare(a.violations, b.violations),
+		cmp.Compare(a.victims[0].Info().Priority, b.victims[0].Info().Priority),
+		cmp.Compare(a.sumOfPriorities(), b.sumOfPriorities()),
+		cmp.Compare(len(a.victims), len(b.victims)),
+		cmp.Compare(b.victims[0].Bound, a.victims[0].Bound),
+	)
+}
+
+// sumOfPriorities shifts each to be positive, so that more victims never count for less.
+func (c *preemption) sumOfPriorities() (sum int64) {
+	for _, p := range c.victims {
+		sum += int64(p.Info().Priority) - math.MinInt32
+	}
+	return sum
+}
+
+func (s *Scheduler) carryOut(p *state.Pod, chosen *preemption) {
+	store, node := s.store, chosen.node.Name
+	store.Checkpoint()
+	for _, victim := range chosen.victims {
+		if victim.Terminating() {
+			continue
+		}
+		store.LogPod(victim, ReasonPreempted, "Deleted from node %s to make room for %s, whose priority is %d against %d",
+			node, p.Ref(), p.Info().Priority, victim.Info().Priority)
+		store.RecordEvent(victim.Ref(), ReasonPreempted, fmt.Sprintf("Preempted by pod %s on node %s", store.PodUID(p), node))
+		// A replacement can get in the way again: one that names its node, or that lands elsewhere in a zone from which
+		// anti-affinity bars it. Without a back-off that would never end.
+		cameBack := p.Nominated != "" && victim.Serial > p.Serial
+		if (cameBack || victim.Info().Spec.NodeName != "") && !victim.Workload().Kind.Bare {
+			store.CountChurn(victim)
+		}
+		store.DisruptPod(victim, state.CausePreemption)
+	}
+	for _, other := range store.NominatedTo(node) {
+		if other.Info().Priority < p.Info().Priority {
+			store.Nominate(other, "")
+		}
+	}
+	store.Nominate(p, node)
+	s.refresh()
+}
+
+// awaitsVictims reports whether room may yet come free on the node that a pod is nominated to.
+func (s *Scheduler) awaitsVictims(p *state.Pod, n *nodeInfo) bool {
+	return !refusesEvenIfEmpty(p.Info(), n) && slices.ContainsFunc(s.store.LivePodsOn(n.Name), func(other *state.Pod) bool {
+		return other.Occupying() && other.Terminating() && other.Info().Priority < p.Info().Priority
+	})
+}
+
+// budgetTracker remembers the disruption budgets for the length of one search.
+type budgetTracker struct {
+	scheduler *Scheduler
+	allowed   map[*state.Budget]int
+	covering  map[*state.Revision][]*state.Budget
+}
+
+// split returns the pods whose deletion, after that of all before them, would break a budget, and the others.
+func (b budgetTracker) split(pods []*state.Pod) (protected, others []*state.Pod) {
+	spent := map[*state.Budget]int{}
+	for _, p := range pods {
+		breaks := false
+		for _, budget := range b.budgetsOf(p.Revision) {
+			spent[budget]++
+			breaks = breaks || spent[budget] > b.allowed[budget]
+		}
+		if breaks {
+			protected = append(protected, p)
+		} else {
+			others = append(others, p)
+		}
+	}
+	return protected, others
+}
+
+func (b budgetTracker) budgetsOf(r *state.Revision) []*state.Budget {
+	covering, known := b.covering[r]
+	if known {
+		return covering
+	}
+	// To the scheduler, unlike the API server, an empty selector selects nothing.
+	covering = slices.DeleteFunc(b.scheduler.store.BudgetsOf(r), func(budget *state.Budget) bool {
+		return budget.Selector.Labels.Empty()
+	})
+	for _, budget := range covering {
+		if _, known := b.allowed[budget]; !known {
+			b.allowed[budget] = b.scheduler.disruptionsAllowed(budget)
+		}
+	}
+	b.covering[r] = covering
+	return covering
+}
+
+// withReserved adds to used, which it may change, the room that the node holds for pods that pod must yield to.
+func (n *nodeInfo) withReserved(used object.Resources, pod *state.PodInfo) object.Resources {
+	for other := range n.reservedAgainst(pod) {
+		used.Add(other.Info().Requests, +1)
+	}
+	return used
+}
