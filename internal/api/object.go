@@ -9,6 +9,9 @@ package api
 // BasePath is the prefix of every route.
 const BasePath = "/v1"
 
+// ClustersPath is where the simulator serves Kubernetes: each cluster's API is below it, under the cluster's ID.
+const ClustersPath = "/clusters/"
+
 // MaxBodyBytes is the largest request that the simulator reads.
 const MaxBodyBytes = 4 << 20
 

@@ -110,6 +110,8 @@ type WaitRequest struct {
 	Since time.Time `json:"since"`
 	// Seconds is the most that the clock may move.
 	Seconds int64 `json:"seconds"`
+	// Pods stops the clock at events in Kubernetes too, such as a pod that starts or ends.
+	Pods bool `json:"pods,omitempty"`
 }
 
 // WaitResult says how far one WaitRequest moved the clock.

@@ -37,6 +37,8 @@ type Client struct {
 	base      string
 	userAgent string
 	http      *retryablehttp.Client
+	// local is the simulator in this process. It is used only if the settings name no endpoint.
+	local http.RoundTripper
 	// simulated is set once a response has shown that the other end is a simulator.
 	simulated atomic.Bool
 
@@ -51,6 +53,7 @@ func New(settings Settings, version string, local http.RoundTripper) *Client {
 		settings:  settings,
 		base:      settings.Endpoint,
 		userAgent: "terraform-provider-crusoe/" + version,
+		local:     local,
 		projects:  map[string]string{},
 	}
 	t := &transport{client: c, next: local}

@@ -30,7 +30,7 @@ func (k Collection[T]) deleteUntilNotFound(ctx context.Context, id string) error
 		// After a lost response, STATE_DELETING may be our delete under way, or an earlier one that failed.
 		// Give it a minute before sending another.
 		if failures > 0 && object.GetState() == api.StateDeleting {
-			if err := k.client.wait(ctx, failures, time.Minute); err != nil {
+			if err := k.client.Wait(ctx, Wait{Round: failures, Limit: time.Minute}); err != nil {
 				return err
 			}
 		}

@@ -97,17 +97,22 @@ func (k NodePools) Rotate(ctx context.Context, id string, rotation api.Rotation)
 	return changed, err
 }
 
+// VMs lists a pool's VMs, stopped ones included.
+func (k NodePools) VMs(ctx context.Context, id string) ([]api.VM, error) {
+	base, err := k.base(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return listAll[api.VM](ctx, k.client, base+objectPath(id)+"/vms", nil)
+}
+
 // Running counts a pool's VMs that are not stopped. Where the API cannot tell, it counts them all.
 func (k NodePools) Running(ctx context.Context, pool api.NodePool) int {
 	all := len(pool.InstanceIDs)
 	if all == 0 || pool.Current != nil && *pool.Current == all {
 		return all
 	}
-	base, err := k.base(ctx)
-	var vms []api.VM
-	if err == nil {
-		vms, err = listAll[api.VM](ctx, k.client, base+objectPath(pool.ID)+"/vms", nil)
-	}
+	vms, err := k.VMs(ctx, pool.ID)
 	if err != nil {
 		return all
 	}

@@ -95,9 +95,18 @@ func sleep(ctx context.Context, duration time.Duration) error {
 	return ctx.Err()
 }
 
-// wait lets at most limit pass between two polls. Against a real API it sleeps, for longer in each round.
-// A simulator is asked to move its clock to its next event.
-func (c *Client) wait(ctx context.Context, round int, limit time.Duration) error {
+// Wait describes one pause between two polls.
+type Wait struct {
+	// Round counts the pauses that came before, for the same thing. Against a real API each is longer than the last.
+	Round int
+	// Limit is the longest that the pause may be.
+	Limit time.Duration
+	// Pods is set by a caller that polls Kubernetes, and so wants a simulator to stop for its events too.
+	Pods bool
+}
+
+// Wait pauses between two polls. Against a real API it sleeps. A simulator is asked to move its clock to its next event.
+func (c *Client) Wait(ctx context.Context, w Wait) error {
 	d := deadlineOf(ctx)
 	if err := d.err(); err != nil {
 		return err
@@ -105,14 +114,28 @@ func (c *Client) wait(ctx context.Context, round int, limit time.Duration) error
 	if c.Progress != nil {
 		defer func() { c.Progress(d.elapsed) }()
 	}
-	limit = min(limit, d.remaining())
-	if !d.simulated {
-		return sleep(ctx, min(backoff(round), limit))
+	w.Limit = min(w.Limit, d.remaining())
+	h, hasHeartbeat := ctx.Value(heartbeatKey{}).(heartbeat)
+	if !hasHeartbeat {
+		return c.pause(ctx, w)
 	}
+	w.Limit = min(w.Limit, h.interval)
+	if err := c.pause(ctx, w); err != nil {
+		return err
+	}
+	return h.beat(ctx)
+}
+
+func (c *Client) pause(ctx context.Context, w Wait) error {
+	d := deadlineOf(ctx)
+	if !d.simulated {
+		return sleep(ctx, min(backoff(w.Round), w.Limit))
+	}
+	seconds := int64((w.Limit + time.Second - 1) / time.Second)
 	result, err := do[api.WaitResult](ctx, c, request{
 		method:     http.MethodPost,
 		path:       controlsPath + "wait",
-		body:       api.WaitRequest{Since: d.simulatorTime, Seconds: int64((limit + time.Second - 1) / time.Second)},
+		body:       api.WaitRequest{Since: d.simulatorTime, Seconds: seconds, Pods: w.Pods},
 		repeatable: true,
 	})
 	d.elapsed += time.Duration(result.Seconds) * time.Second
@@ -125,7 +148,7 @@ func (c *Client) poll(ctx context.Context, done func() (bool, error)) error {
 		if ok, err := done(); ok || err != nil {
 			return err
 		}
-		if err := c.wait(ctx, round, api.MaxDuration); err != nil {
+		if err := c.Wait(ctx, Wait{Round: round, Limit: api.MaxDuration}); err != nil {
 			return err
 		}
 	}

@@ -89,8 +89,8 @@ func (w *World) Advance(d time.Duration) {
 	}
 }
 
-// Wait moves the clock, for a client that is polling, to the next step of a pool or cluster. It does not stop
-// for pods, which Crusoe's API does not show.
+// Wait moves the clock, for a client that is polling, to the next step of a pool or cluster. It stops for
+// pods, which Crusoe's API does not show, only if the client asks.
 func (w *World) Wait(req api.WaitRequest) (api.WaitResult, error) {
 	if req.Seconds < 0 {
 		return api.WaitResult{}, api.Invalid("cannot wait for %d seconds", req.Seconds)
@@ -99,7 +99,9 @@ func (w *World) Wait(req api.WaitRequest) (api.WaitResult, error) {
 	if !from.After(req.Since) {
 		limit := from.Add(time.Duration(min(req.Seconds, int64(api.MaxDuration/time.Second))) * time.Second)
 		for steps := w.cloudSteps; steps == w.cloudSteps && w.Now().Before(limit); {
-			w.advanceToNextTimer(limit)
+			if w.advanceToNextTimer(limit); req.Pods {
+				break
+			}
 		}
 	}
 	return api.WaitResult{Seconds: int64(w.Now().Sub(from) / time.Second)}, nil

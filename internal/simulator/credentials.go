@@ -36,7 +36,7 @@ func (s *Simulator) credentials(c call) (any, error) {
 	address, addressErr := s.kubeAddress()
 	out := api.Credentials{
 		ClusterName:       cluster.Name,
-		ClusterAddress:    "https://" + address + clustersPath + cluster.ID,
+		ClusterAddress:    "https://" + address + api.ClustersPath + cluster.ID,
 		UserName:          "sim-" + cluster.Name,
 		CACertificate:     string(certificatePEM(authority)),
 		ClientCertificate: string(certificatePEM(user)),

@@ -68,8 +68,8 @@ func (c *KubeconfigCopy) Close() error {
 	return os.Rename(c.Path, c.sim.path(kubeconfigFile))
 }
 
-var simulatedServer = regexp.MustCompile(`https://(127\.[\d.]+|\[::1\]):\d+` + clustersPath)
+var simulatedServer = regexp.MustCompile(`https://(127\.[\d.]+|\[::1\]):\d+` + api.ClustersPath)
 
 func withKubeAddress(kubeconfig []byte, address string) []byte {
-	return simulatedServer.ReplaceAllLiteral(kubeconfig, []byte("https://"+address+clustersPath))
+	return simulatedServer.ReplaceAllLiteral(kubeconfig, []byte("https://"+address+api.ClustersPath))
 }

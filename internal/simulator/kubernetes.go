@@ -19,9 +19,6 @@ import (
 	"terraform-provider-crusoe/internal/store"
 )
 
-// clustersPath lets one port serve every cluster.
-const clustersPath = "/clusters/"
-
 // kubeTLS reads the keys at each handshake, since a reset replaces them.
 func (v *Server) kubeTLS() *tls.Config {
 	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
@@ -55,34 +52,34 @@ func (v *Server) kubeHandler() http.Handler {
 			),
 		)
 	})
-	mux.HandleFunc(clustersPath+"{id}/", func(w http.ResponseWriter, r *http.Request) {
-		backend := kubeBackend{
-			v,
-			r.PathValue("id"),
-			r.Method == http.MethodDelete || strings.HasSuffix(r.URL.Path, "/eviction"),
-		}
-		if len(r.TLS.VerifiedChains) == 0 || r.TLS.VerifiedChains[0][0].Subject.CommonName != backend.clusterID {
+	mux.HandleFunc(api.ClustersPath+"{id}/", func(w http.ResponseWriter, r *http.Request) {
+		id := r.PathValue("id")
+		if len(r.TLS.VerifiedChains) == 0 || r.TLS.VerifiedChains[0][0].Subject.CommonName != id {
 			kubeapi.WriteError(w, apierrors.NewUnauthorized("this cluster's client certificate is required"))
 			return
 		}
-		var cluster api.Cluster
-		if err := v.sim.view(r.Context(), func(w *engine.World, _ store.Tx) (err error) {
-			cluster, err = w.AnyCluster(backend.clusterID)
-			return err
-		}); err != nil {
-			if api.IsNotFound(err) {
-				err = apierrors.NewForbidden(
-					schema.GroupResource{Resource: "clusters"},
-					backend.clusterID,
-					errors.New("the cluster has been deleted"),
-				)
-			}
-			kubeapi.WriteError(w, err)
-			return
-		}
-		http.StripPrefix(clustersPath+backend.clusterID, kubeapi.NewHandler(backend, cluster.Version)).ServeHTTP(w, r)
+		v.serveCluster(w, r, id)
 	})
 	return mux
+}
+
+// serveCluster answers a request to one cluster's Kubernetes API, from a caller that may make it.
+func (v *Server) serveCluster(w http.ResponseWriter, r *http.Request, id string) {
+	var cluster api.Cluster
+	err := v.sim.view(r.Context(), func(w *engine.World, _ store.Tx) (err error) {
+		cluster, err = w.AnyCluster(id)
+		return err
+	})
+	if api.IsNotFound(err) {
+		clusters := schema.GroupResource{Resource: "clusters"}
+		err = apierrors.NewForbidden(clusters, id, errors.New("the cluster has been deleted"))
+	}
+	if err != nil {
+		kubeapi.WriteError(w, err)
+		return
+	}
+	backend := kubeBackend{v, id, r.Method == http.MethodDelete || strings.HasSuffix(r.URL.Path, "/eviction")}
+	http.StripPrefix(api.ClustersPath+id, kubeapi.NewHandler(backend, cluster.Version)).ServeHTTP(w, r)
 }
 
 // kubeBackend gives kubeapi one cluster, a transaction at a time.

@@ -4,9 +4,12 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
+
+	"terraform-provider-crusoe/internal/api"
 )
 
-// RoundTrip serves a request in this process, with no socket.
+// RoundTrip serves a request to Crusoe's API, or to a cluster's Kubernetes API, in this process and with no socket.
 func (s *Simulator) RoundTrip(r *http.Request) (resp *http.Response, err error) {
 	if err := r.Context().Err(); err != nil {
 		return nil, err
@@ -26,7 +29,12 @@ func (s *Simulator) RoundTrip(r *http.Request) (resp *http.Response, err error) 
 	}
 	defer served.Body.Close()
 	recorder := httptest.NewRecorder()
-	s.mux.ServeHTTP(recorder, served)
+	if path, isKubernetes := strings.CutPrefix(r.URL.Path, api.ClustersPath); isKubernetes {
+		id, _, _ := strings.Cut(path, "/")
+		(&Server{sim: s}).serveCluster(recorder, served, id)
+	} else {
+		s.mux.ServeHTTP(recorder, served)
+	}
 	resp = recorder.Result()
 	resp.Request = r
 	return resp, nil
