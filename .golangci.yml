@@ -103,6 +103,14 @@ linters:
           allow: [terraform-provider-crusoe/internal/api]
           deny:
             - { pkg: terraform-provider-crusoe/internal, desc: client builds on api only }
+        rollout:
+          files: ["**/internal/rollout/**", "!$test"]
+          list-mode: lax
+          allow: [terraform-provider-crusoe/internal/api, terraform-provider-crusoe/internal/client]
+          deny:
+            - { pkg: terraform-provider-crusoe/internal, desc: rollout has only the calls that anyone could make }
+            - { pkg: github.com/hashicorp, desc: rollout knows nothing of Terraform }
+            - { pkg: github.com/spf13, desc: rollout knows nothing of the command line }
         front-ends:
           files: ["**/internal/provider/**", "**/internal/cli/**", "!$test"]
           deny:

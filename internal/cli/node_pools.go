@@ -55,6 +55,8 @@ func (a *app) nodePools() *cobra.Command {
 		p.listCommand("List node pools"),
 		p.getCommand("Show a node pool"),
 		p.updateCommand(),
+		p.rollCommand(),
+		p.drainCommand(),
 		p.rotateCommand(),
 		p.deleteCommand("Delete a node pool and its VMs, undrained"),
 	}

@@ -7,6 +7,8 @@ import (
 	"os"
 	"regexp"
 	"strings"
+
+	"terraform-provider-crusoe/internal/api"
 )
 
 // EnvKubeServer sends the children of `sim exec` to their own server when a world has several. It holds the server's

@@ -20,6 +20,8 @@ type Kind[M any, T api.Object] struct {
 	Schema     func(context.Context) schema.Schema
 	Collection func(c *client.Client, project string) client.Collection[T]
 	Create     func(ctx context.Context, w Write, plan *M) (client.Created[T], error)
+	// Observe may be nil. It adjusts an object that a refresh has read, before the model takes it in.
+	Observe func(ctx context.Context, w Write, state *M, object T) T
 	// Update may be nil if every argument replaces the object.
 	Update func(ctx context.Context, w Write, plan, prior *M) (Updated[T], error)
 	// Delete may be nil if there is no more to do than to delete the object from its collection.

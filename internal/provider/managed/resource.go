@@ -75,6 +75,9 @@ func (r *Resource[M, T, P]) Read(ctx context.Context, req resource.ReadRequest, 
 		return
 	}
 
+	if r.kind.Observe != nil {
+		current = r.kind.Observe(ctx, Write{r.Client, object.Project(priv), priv, &resp.Diagnostics}, state, current)
+	}
 	prior := *state
 	state.Refresh(current, priv)
 	object.Name = types.StringValue(current.Identity().Name)

@@ -3,6 +3,7 @@ package nodepool
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -68,7 +69,7 @@ func (p planner) checkGeneration(isV1, batchMatters bool) {
 	if !isV1 {
 		if argument := p.Config.batchArgument(); p.Config.rotation() != nil && batchMatters {
 			p.Warnf(argument, "Nothing rotates on CMK v2", "CMK v2 pools have no rolling update, so %s has no effect. "+
-				"To replace a node, drain it and delete its VM.", argument)
+				"To have the provider drain and replace outdated nodes, set rolling_update.", argument)
 		}
 		return
 	}
@@ -80,6 +81,10 @@ func (p planner) checkGeneration(isV1, batchMatters bool) {
 	rejectIf(tfvalue.IsSet(p.Config.ConsentMode), "consent_mode")
 	rejectIf(tfvalue.Known(p.Config.UpdateSettings), "update_settings")
 	rejectIf(tfvalue.Known(p.Config.Autoscaling), "autoscaling_config")
+	if tfvalue.Known(p.Config.RollingUpdate) {
+		validate.Reject(p.Diags, "rolling_update", "setting", errors.New("rolling_update is for CMK v2 pools. On CMK v1 "+
+			"the platform rotates nodes itself: set batch_size or batch_percentage instead"))
+	}
 }
 
 func (p planner) checkScaling(autoscaling *api.Autoscaling, turnsOnScaleDown bool) {
@@ -102,6 +107,10 @@ func (p planner) checkUpdate(ctx context.Context, patch api.NodePoolPatch) {
 	pool, err := pools.Get(ctx, p.Prior.ID.ValueString())
 	if api.IsNotFound(err) || !managed.Succeeded(p.Diags, "read node pool", err) {
 		return
+	}
+	pool = withoutStoppedVMs(ctx, p.client, pool)
+	if p.Private.RolloutUnfinished { // state has the count without the surge
+		pool.Count = tfvalue.ToInt(p.Prior.Count)
 	}
 	if api.SameVersion(patch.Version, pool.Version) { // state had "" for it
 		patch.Version = ""

@@ -24,6 +24,9 @@ func create(ctx context.Context, w managed.Write, plan *Model) (client.Created[a
 	if plan.SSHKey.IsUnknown() {
 		plan.SSHKey = types.StringValue("") // null is kept for a key that the API withheld
 	}
+	if toAutoscaling(plan.Autoscaling).On() {
+		w.Private.CreatedCount = new(tfvalue.ToInt(plan.Count))
+	}
 	pools := w.Client.NodePools(w.Project)
 	created, err := pools.Create(ctx, plan.createRequest())
 	if err != nil {

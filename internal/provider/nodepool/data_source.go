@@ -99,6 +99,7 @@ func dataSourceSchema() schema.Schema {
 			"state":                attribute.Lookup(aboutState),
 			"current":              attribute.Int(aboutCurrent),
 			"all_node_labels":      attribute.StringMap(aboutAllLabels),
+			"outdated_nodes":       schema.Int64Attribute{Computed: true, MarkdownDescription: aboutOutdated},
 			"node_pool_generation": attribute.Int(aboutGeneration),
 			"instance_ids": schema.ListAttribute{
 				MarkdownDescription: aboutInstances,

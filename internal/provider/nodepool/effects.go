@@ -31,6 +31,9 @@ func (e updateEffects) warn() {
 	case e.running == 0:
 	case e.rotates():
 		e.warnOfRotation()
+	case e.rolls():
+		e.warnOfNoExecute()
+		e.warnOfRoll()
 	default:
 		e.warnOfNoExecute()
 		e.warnOfOutdatedNodes()
@@ -50,9 +53,15 @@ func (e updateEffects) warnOfSurplus() {
 		if e.patch.Count != nil {
 			attribute = "instance_count"
 		}
-		e.Warnf(attribute, "Scale-down removes nodes", "Node pool %q loses %s, going from %d to %d. Each is drained for "+
-			"up to 5 minutes, and then its VM is deleted with any pods left.",
-			e.name, api.Plural(surplus, "node"), e.running, e.count())
+		how := "Each is drained for up to 5 minutes, and then its VM is deleted with any pods left."
+		if e.Config.drains() || e.rolls() {
+			how = describeDrain(toDrain(e.Config.Drain))
+		}
+		e.Warnf(attribute, "Scale-down removes nodes", "Node pool %q loses %s, going from %d to %d. %s",
+			e.name, api.Plural(surplus, "node"), e.running, e.count(), how)
+	case !scalesDown && e.count() < e.pool.Count && e.rolls():
+		e.Warnf("instance_count", "Rolling update ends at the lower count", "Node pool %q goes from %s to %d, because "+
+			"the roll does not replace those that are over the count.", e.name, api.Plural(e.running, "node"), e.count())
 	case !scalesDown && e.count() < e.pool.Count:
 		remedy := "Set update_settings = { allow_scale_down = true }, or delete the VMs that you can spare."
 		if !e.pool.V2() || e.autoscaled {
@@ -99,7 +108,7 @@ func (e updateEffects) warnOfOutdatedNodes() {
 	if len(arguments) == 0 {
 		return
 	}
-	remedy := "Drain each node and delete its VM, one at a time."
+	remedy := "Drain each node and delete its VM, one at a time, or set rolling_update to have that done."
 	if !e.pool.V2() {
 		remedy = "Set batch_size or batch_percentage to rotate them, or delete their VMs."
 	}

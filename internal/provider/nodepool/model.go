@@ -38,6 +38,8 @@ type Model struct {
 
 	BatchSize       types.Int64    `tfsdk:"batch_size"`
 	BatchPercentage types.Int64    `tfsdk:"batch_percentage"`
+	RollingUpdate   types.Object   `tfsdk:"rolling_update"`
+	Drain           types.Object   `tfsdk:"drain"`
 	MinReadyNodes   types.Int64    `tfsdk:"min_ready_nodes"`
 	Timeouts        timeouts.Value `tfsdk:"timeouts"`
 }

@@ -31,7 +31,9 @@ func (r *poolResource) ModifyPlan(
 	ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse,
 ) {
 	priv := private.Load(ctx, req.Private)
-	if req.Plan.Raw.Equal(req.State.Raw) && !priv.RotationUnfinished && !priv.ConfigUnrecorded {
+	mayOweWork := priv.RotationUnfinished || priv.RolloutUnfinished || priv.ConfigUnrecorded ||
+		!tfvalue.Attributes(req.State.Raw)["rolling_update"].IsNull()
+	if req.Plan.Raw.Equal(req.State.Raw) && !mayOweWork {
 		return
 	}
 	plan, ok := managed.ReadPlan[Model](ctx, req, &resp.Diagnostics)
@@ -47,6 +49,8 @@ func (r *poolResource) ModifyPlan(
 		p.checkCreate(ctx)
 	case p.Replaces():
 		p.warnOfReplacement(ctx)
+		p.warnOfLateDrain()
+		p.warnOfSmallerReplacement(ctx)
 		p.warnOfNewPool()
 		p.checkPlacement(ctx)
 	default:
@@ -64,7 +68,7 @@ func newPlanner(plan managed.Plan[Model], c *client.Client, diags *diag.Diagnost
 func (p planner) planUpdate(ctx context.Context, configKnown bool) {
 	patch := p.Planned.updateRequest(p.Prior, p.Private)
 	resumesRotation := p.Private.RotationUnfinished && p.Planned.batchArgument() != ""
-	reachesPool := !patch.Empty() || !configKnown || resumesRotation
+	reachesPool := !patch.Empty() || !configKnown || resumesRotation || p.owesRollout()
 
 	p.Planned.Status = p.Prior.Status
 	if reachesPool || p.recordsAutoscaling() {

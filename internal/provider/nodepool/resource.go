@@ -2,7 +2,8 @@
 //
 // schema.go says what a change of each argument does, and model.go maps between Terraform and the API. plan.go is
 // where a plan starts: it asks the API whatever could make the apply fail (checks.go, placement.go), and warns of what
-// the apply will do to nodes (warnings.go, effects.go). create.go and update.go apply it.
+// the apply will do to nodes (warnings.go, effects.go). create.go and update.go apply it. The rolling*.go files
+// have the same three parts for rolling_update and drain.
 package nodepool
 
 import (
@@ -38,7 +39,9 @@ func NewResource() resource.Resource {
 			return c.NodePools(project).Collection
 		},
 		Create:          create,
+		Observe:         observe,
 		Update:          update,
+		Delete:          remove,
 		NameTakenAdvice: " With create_before_destroy the old pool still has the name: use name_prefix instead.",
 	})}
 }

@@ -133,8 +133,8 @@ func resourceSchema(ctx context.Context) schema.Schema {
 			},
 			"version": schema.StringAttribute{
 				MarkdownDescription: "Kubernetes version of new nodes, such as `1.34.5-cmk.3`. Default: the newest " +
-					"that suits the cluster. Running nodes keep theirs, and removing the argument keeps the version." +
-					attribute.InPlace,
+					"that suits the cluster. Running nodes keep theirs unless `rolling_update` replaces them. " +
+					"Removing the argument keeps the version." + attribute.InPlace,
 				Optional:   true,
 				Computed:   true,
 				Validators: validate.UnlessEmpty("version", validate.Parses(api.ParsePoolVersion)),
@@ -159,7 +159,7 @@ func resourceSchema(ctx context.Context) schema.Schema {
 			},
 			"ephemeral_storage_for_containerd": schema.BoolAttribute{
 				MarkdownDescription: "Whether new nodes keep containerd's storage on their local disk. Default: `false`. " +
-					"Running nodes stay as they are." + attribute.InPlace,
+					"Running nodes stay as they are unless `rolling_update` replaces them." + attribute.InPlace,
 				Optional: true,
 				Computed: true,
 				PlanModifiers: []planmodifier.Bool{
@@ -217,6 +217,8 @@ func resourceSchema(ctx context.Context) schema.Schema {
 				Optional:   true,
 				Validators: []validator.Int64{int64validator.Between(1, 100)},
 			},
+			"rolling_update": rollingUpdateAttribute(),
+			"drain":          drainAttribute(),
 			"min_ready_nodes": schema.Int64Attribute{
 				MarkdownDescription: "Makes creating the pool wait until this many nodes are Ready, " +
 					"and fail at its timeout if they are not. Changing it affects only later creates.",
@@ -227,6 +229,7 @@ func resourceSchema(ctx context.Context) schema.Schema {
 			// These are the pool's Status. ModifyPlan decides when they are unknown.
 			"state":                schema.StringAttribute{Computed: true, MarkdownDescription: aboutState},
 			"current":              schema.Int64Attribute{Computed: true, MarkdownDescription: aboutCurrent},
+			"outdated_nodes":       schema.Int64Attribute{Computed: true, MarkdownDescription: aboutOutdated},
 			"node_pool_generation": schema.Int64Attribute{Computed: true, MarkdownDescription: aboutGeneration},
 			"instance_ids": schema.ListAttribute{
 				MarkdownDescription: aboutInstances,

@@ -11,17 +11,19 @@ import (
 
 // Status is what only the platform decides. The resource and the data source share it.
 type Status struct {
-	State       types.String `tfsdk:"state"`
-	Current     types.Int64  `tfsdk:"current"`
-	Health      types.Object `tfsdk:"health"`
-	InstanceIDs types.List   `tfsdk:"instance_ids"`
-	AllLabels   types.Map    `tfsdk:"all_node_labels"`
-	Generation  types.Int64  `tfsdk:"node_pool_generation"`
+	State         types.String `tfsdk:"state"`
+	Current       types.Int64  `tfsdk:"current"`
+	OutdatedNodes types.Int64  `tfsdk:"outdated_nodes"`
+	Health        types.Object `tfsdk:"health"`
+	InstanceIDs   types.List   `tfsdk:"instance_ids"`
+	AllLabels     types.Map    `tfsdk:"all_node_labels"`
+	Generation    types.Int64  `tfsdk:"node_pool_generation"`
 }
 
 const (
 	aboutState      = "State of the pool, such as `STATE_RUNNING` or `STATE_RUNNING_WITH_ERROR`."
 	aboutCurrent    = "Number of nodes that have joined the cluster and are Ready. Null on CMK v1."
+	aboutOutdated   = "Number of nodes that were made from an earlier configuration. Null if the API does not tell."
 	aboutInstances  = "IDs of the pool's VMs, stopped ones included."
 	aboutAllLabels  = "The requested labels together with the platform's `crusoe.ai/` labels."
 	aboutGeneration = "CMK generation of the pool: 1 or 2."
@@ -72,6 +74,10 @@ func (s *Status) refresh(p api.NodePool) {
 	s.AllLabels = tfvalue.FromStringMap(p.NodeLabels)
 	s.Generation = tfvalue.FromInt(max(p.Generation, 1))
 
+	s.OutdatedNodes = types.Int64Null()
+	if len(p.InstanceDetails) > 0 || len(p.InstanceIDs) == 0 {
+		s.OutdatedNodes = tfvalue.FromInt(p.Outdated())
+	}
 	s.Current = types.Int64Null()
 	if p.Current != nil || p.V2() { // a server may leave a zero out
 		s.Current = tfvalue.FromInt(readyNodes(p))
@@ -109,6 +115,7 @@ func refreshHealth(prior types.Object, issues []api.Issue) types.Object {
 func (s *Status) markUnknown() {
 	s.State = types.StringUnknown()
 	s.Current = types.Int64Unknown()
+	s.OutdatedNodes = types.Int64Unknown()
 	s.Health = types.ObjectUnknown(healthType)
 	s.InstanceIDs = types.ListUnknown(types.StringType)
 }

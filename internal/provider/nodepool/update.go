@@ -22,6 +22,17 @@ func update(ctx context.Context, w managed.Write, plan, prior *Model) (managed.U
 	}
 	plan.Status = prior.Status // for the order of its lists
 
+	if (plan.rolls() || plan.drains()) && !prior.isV1() {
+		pool, err := pools.Get(ctx, id)
+		if err != nil {
+			return managed.Updated[api.NodePool]{}, err
+		}
+		pool = withoutStoppedVMs(ctx, w.Client, pool)
+		if change := chooseRollout(ctx, w, plan, prior, pool, patch); change != nil {
+			return updateWithRollout(ctx, w, plan, pool, patch, change)
+		}
+	}
+
 	var changed client.Changed[api.NodePool]
 	var err error
 	if patch.Empty() {
@@ -45,5 +56,6 @@ func update(ctx context.Context, w managed.Write, plan, prior *Model) (managed.U
 	w.Private.RotationUnfinished = false
 	warner.Warn("", "Disruption budget was broken", api.BudgetWarning(changed.Details.BrokenBudgets))
 	warnIfShort(warner, changed.Object, changed.Details)
+	changed.Object = withoutStoppedVMs(ctx, w.Client, changed.Object)
 	return managed.Patched(changed, nil)
 }

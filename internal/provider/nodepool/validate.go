@@ -26,6 +26,7 @@ func (r *poolResource) ValidateConfig(
 	validate.Reject(diags, "requested_node_labels", "label", api.CheckLabels(tfvalue.ToStringMap(config.Labels)))
 	validate.Reject(diags, "node_taints", "taint", api.CheckTaints(toTaints(config.Taints)))
 	validate.Reject(diags, "autoscaling_config", "autoscaling", checkAutoscaling(config.Autoscaling))
+	validate.Reject(diags, "rolling_update", "rolling update", checkRollingUpdate(config))
 }
 
 func checkName(name, prefix types.String) error {

@@ -14,7 +14,9 @@ const reservedLabelSummary = "Label is reserved by Kubernetes"
 
 // warnOfDestroy covers terraform destroy, a removed block, a changed for_each key and a deposed pool.
 func (p planner) warnOfDestroy(ctx context.Context) {
-	if loss := p.describeLoss(ctx); loss != "" {
+	if p.Prior.drains() {
+		p.warnOfDrainedLoss(ctx, "", "Destroy drains and deletes VMs", fmt.Sprintf("This plan destroys node pool %q.", p.name))
+	} else if loss := p.describeLoss(ctx); loss != "" {
 		p.Warnf("", "Destroy deletes VMs without draining", "This plan destroys node pool %q. %s\n"+
 			"Move the workloads first. If the pool only has a new address, such as another for_each key, add a moved block.",
 			p.name, loss)
@@ -28,6 +30,9 @@ func (p planner) warnOfReplacement(ctx context.Context) {
 		p.Warn("", "Node pool is being deleted", strings.TrimSpace(fmt.Sprintf(
 			"Node pool %q is in %s, where it takes no update and never recovers, so this plan replaces it. %s",
 			p.name, api.StateDeleting, loss)))
+	case p.Prior.drains():
+		p.warnOfDrainedLoss(ctx, p.ReplacedBy[0], "Replacement drains and deletes VMs",
+			fmt.Sprintf("Changing %s replaces node pool %q.", strings.Join(p.ReplacedBy, " and "), p.name))
 	case loss != "":
 		p.Warnf(p.ReplacedBy[0], "Replacement deletes VMs without draining", "Changing %s replaces node pool %q. %s\n"+
 			"Move the workloads first. To keep the old pool until the new one is up, use name_prefix, min_ready_nodes "+
@@ -41,15 +46,25 @@ func (p planner) describeLoss(ctx context.Context) string {
 	if vms == 0 {
 		return ""
 	}
-	gpus := ""
-	if p.client != nil {
-		offered, _ := p.client.InstanceTypes(ctx, p.Prior.Project(p.Private)) // a warning can do without them
-		if t, err := api.FindType(offered, p.Prior.Type.ValueString()); err == nil && t.GPUs > 0 {
-			gpus = ", with " + api.Plural(vms*t.GPUs, "GPU")
-		}
-	}
 	return fmt.Sprintf("That deletes its %s without draining%s, and the capacity may not be there to get back.",
-		api.Plural(vms, "VM"), gpus)
+		api.Plural(vms, "VM"), p.describeGPUs(ctx, vms))
+}
+
+func (p planner) describeGPUs(ctx context.Context, vms int) string {
+	if gpus := vms * p.gpusPerNode(ctx, p.Prior); gpus > 0 {
+		return ", with " + api.Plural(gpus, "GPU")
+	}
+	return ""
+}
+
+// gpusPerNode is 0 if the API cannot tell, since a warning can do without it.
+func (p planner) gpusPerNode(ctx context.Context, pool *Model) int {
+	if p.client == nil {
+		return 0
+	}
+	offered, _ := p.client.InstanceTypes(ctx, p.Prior.Project(p.Private))
+	instanceType, _ := api.FindType(offered, pool.Type.ValueString())
+	return instanceType.GPUs
 }
 
 // warnOfNewPool warns of what the simulator accepts in a new pool, and Crusoe may not.

@@ -33,6 +33,10 @@ type State struct {
 	Deleting bool `json:"deleting,omitempty"`
 	// RotationUnfinished marks a CMK v1 pool that may have taken a change while its nodes were not all replaced.
 	RotationUnfinished bool `json:"rotation_owed,omitempty"`
+	// RolloutUnfinished marks a pool whose roll or drain has left something to carry on with, or to clean up.
+	RolloutUnfinished bool `json:"rollout_unfinished,omitempty"`
+	// CreatedCount is the configured count of an autoscaled pool at its creation. Later, ignore_changes may hide it.
+	CreatedCount *int `json:"created_count,omitempty"`
 }
 
 // Data is the framework's private state, whose type it does not export.

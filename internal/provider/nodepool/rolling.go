@@ -1,0 +1,171 @@
+package nodepool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/client"
+	"terraform-provider-crusoe/internal/provider/managed"
+	"terraform-provider-crusoe/internal/provider/validate"
+	"terraform-provider-crusoe/internal/rollout"
+)
+
+// This file applies rolling_update and drain, through package rollout.
+
+var optionNames = rollout.OptionNames{
+	MaxUnavailable: "rolling_update = { max_unavailable = 1 }",
+	Force:          "drain = { force = true }",
+	DrainTimeout:   "drain.timeout",
+}
+
+// observe adjusts a pool that was just read to what state should show: the count without a roll's surge.
+func observe(ctx context.Context, w managed.Write, state *Model, pool api.NodePool) api.NodePool {
+	pool = withoutStoppedVMs(ctx, w.Client, pool)
+	optedIn := state.rolls() || state.drains()
+	// State lacks the arguments if the apply that added them was killed, or if the roll came from the command line.
+	looksSurged := pool.V2() && pool.Outdated() > 0 && !state.Count.IsNull() && pool.Count > int(state.Count.ValueInt64())
+	if !optedIn && !looksSurged && !w.Private.RolloutUnfinished {
+		return pool
+	}
+	status, err := rollout.ReadStatus(ctx, w.Client, pool)
+	warner := newWarner(w.Diags, pool.Name)
+	switch {
+	case err != nil && optedIn:
+		warner.Warnf("", "Kubernetes cannot be reached", "State shows node pool %q as Crusoe's API has it, with any "+
+			"surge of an unfinished roll in its count. A roll or a drain needs the cluster's Kubernetes API: %s", pool.Name, err)
+	case err == nil:
+		w.Private.RolloutUnfinished = status.Unfinished && (state.rolls() || !status.Rolling || status.Pool.Count != pool.Count)
+	}
+	if !state.rolls() && status.Pool.Count != pool.Count {
+		warner.Warnf("instance_count", "A roll is unfinished", "A roll has raised the count of node pool %q from %d to %d, "+
+			"which state does not show. If it is no longer running, finish it with rolling_update or with:\n"+
+			"  crusoe kubernetes nodepools roll %s --project-id %s", pool.Name, status.Pool.Count, pool.Count, pool.ID, pool.ProjectID)
+	}
+	return status.Pool
+}
+
+// withoutStoppedVMs keeps stopped VMs from counting as outdated. A roll leaves them alone, so they would always be.
+func withoutStoppedVMs(ctx context.Context, c *client.Client, pool api.NodePool) api.NodePool {
+	if !pool.V2() || pool.Outdated() == 0 || readyNodes(pool) == len(pool.InstanceIDs) {
+		return pool
+	}
+	vms, _ := c.NodePools(pool.ProjectID).VMs(ctx, pool.ID) // without the list, they count
+	pool.InstanceDetails = slices.Clone(pool.InstanceDetails)
+	for i, details := range pool.InstanceDetails {
+		isStopped := func(vm api.VM) bool { return vm.ID == details.ID && vm.State == api.StateStopped }
+		pool.InstanceDetails[i].UsingLatestConfig = details.UsingLatestConfig || slices.ContainsFunc(vms, isStopped)
+	}
+	return pool
+}
+
+// outdatesNodes reports whether a patch changes what reaches only the new nodes of a CMK v2 pool.
+func outdatesNodes(patch api.NodePoolPatch) bool {
+	return patch.Version != "" || patch.EphemeralStorage != nil
+}
+
+// changeFunc is rollout.Roll or rollout.ScaleDown.
+type changeFunc func(context.Context, *client.Client, api.NodePool, api.NodePoolPatch, rollout.Options) (rollout.Result, error)
+
+// chooseRollout returns what is to apply a patch, or nil if no node has to be drained for it.
+func chooseRollout(
+	ctx context.Context, w managed.Write, plan, prior *Model, pool api.NodePool, patch api.NodePoolPatch,
+) changeFunc {
+	unfinished := w.Private.RolloutUnfinished
+	hasNodesToReplace := outdatesNodes(patch) && len(pool.InstanceIDs) > 0 || pool.Outdated() > 0
+	if plan.rolls() && !prior.rolls() && !hasNodesToReplace && !unfinished {
+		status, _ := rollout.ReadStatus(ctx, w.Client, pool) // if that fails, the next refresh says so
+		unfinished = status.Unfinished
+	}
+	switch {
+	case plan.rolls() && (hasNodesToReplace || unfinished):
+		return rollout.Roll
+	case plan.drains() && (unfinished || rollout.ScalesDown(pool, patch)):
+		return rollout.ScaleDown
+	}
+	return nil
+}
+
+// updateWithRollout applies a patch under the pool's lock, and drains the nodes that go for it.
+func updateWithRollout(
+	ctx context.Context, w managed.Write, plan *Model, pool api.NodePool, patch api.NodePoolPatch, change changeFunc,
+) (managed.Updated[api.NodePool], error) {
+	options := plan.rolloutOptions(ctx, pool)
+	if plan.updateTimeout() == 0 {
+		ctx = client.WithTimeout(ctx, rollout.Timeout(len(pool.InstanceIDs), options.Drain))
+	}
+	result, err := change(ctx, w.Client, pool, patch, options)
+	warner := newWarner(w.Diags, pool.Name)
+	warnOfRollout(warner, result)
+	w.Private.RolloutUnfinished = err != nil
+
+	updated := managed.Updated[api.NodePool]{Sent: result.ChangeSent}
+	if result.ChangeApplied || patch.Empty() || err == nil {
+		updated.Object = new(withoutStoppedVMs(client.WithGracePeriod(ctx), w.Client, result.Pool))
+	}
+	if err == nil {
+		warnIfShort(warner, result.Pool, result.Details)
+	}
+	return updated, rollout.WithAdvice(err, optionNames)
+}
+
+// remove deletes a pool, and drains it first if its state says so.
+func remove(ctx context.Context, w managed.Write, state *Model) error {
+	pools, id := w.Client.NodePools(w.Project), state.ID.ValueString()
+	if !state.drains() {
+		return pools.Delete(ctx, id)
+	}
+	pool, err := pools.Get(ctx, id)
+	switch {
+	case api.IsNotFound(err):
+		return nil
+	case err != nil:
+		return err
+	case len(pool.InstanceIDs) == 0:
+		return pools.Delete(ctx, id)
+	}
+	options := state.rolloutOptions(ctx, pool)
+	if timeout, _ := state.Timeouts.Delete(ctx, 0); timeout == 0 { // it has been validated
+		ctx = client.WithTimeout(ctx, rollout.Timeout(len(pool.InstanceIDs), options.Drain))
+	}
+	result, err := rollout.Delete(ctx, w.Client, pool, options)
+	warnOfRollout(newWarner(w.Diags, pool.Name), result)
+
+	// A pool that is being replaced or has left the configuration can no longer be given other arguments.
+	command := func(verb string) string {
+		return fmt.Sprintf("\n\n  crusoe kubernetes nodepools %s %s --project-id %s", verb, pool.ID, pool.ProjectID)
+	}
+	stopped, isStopped := errors.AsType[*rollout.StoppedError](err)
+	switch {
+	case isStopped && stopped.Reason != rollout.Locked:
+		return fmt.Errorf("%w\n\nNo VM was deleted. A delete sees only the drain that is in state, so apply such a change "+
+			"by itself first. Or force the drain from the command line:%s --force\n\nThen apply again",
+			rollout.WithAdvice(err, optionNames), command("drain"))
+	case errors.Is(err, rollout.ErrUnreachable):
+		return fmt.Errorf("%w.\n\nTo delete the pool undrained:%s\n\nThen apply again", err, command("delete"))
+	}
+	return rollout.WithAdvice(err, optionNames)
+}
+
+func (m *Model) rolloutOptions(ctx context.Context, pool api.NodePool) rollout.Options {
+	options := rollout.Options{Drain: toDrain(m.Drain), Progress: func(line string) {
+		tflog.Info(ctx, line, map[string]any{"node_pool": pool.Name})
+	}}
+	if m.rolls() {
+		options.Strategy = toStrategy(m.RollingUpdate)
+	}
+	return options
+}
+
+func warnOfRollout(warner managed.Warner, result rollout.Result) {
+	var lines []string
+	for _, warning := range result.Warnings {
+		lines = append(lines, validate.Sentence(warning))
+	}
+	warner.Warn("", "Pods were disrupted", strings.Join(lines, "\n"))
+}

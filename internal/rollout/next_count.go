@@ -1,0 +1,132 @@
+package rollout
+
+import (
+	"errors"
+
+	"terraform-provider-crusoe/internal/api"
+)
+
+// The rules that change the pool.
+
+func (s *snapshot) applyChange() step {
+	if s.change.Empty() {
+		return nil
+	}
+	update := updatePool{patch: s.change, isChange: true}
+	if s.change.Count == nil {
+		update.surge = s.record.surge(s.pool)
+	}
+	return update
+}
+
+// surgeLimit is the most that the count may be raised.
+func (s *snapshot) surgeLimit() int {
+	count := s.count()
+	limit := min(s.strategy.surge(count), roomForSurge(count, s.pool.Autoscaling))
+	if s.noMachineOver != nil {
+		limit = min(limit, *s.noMachineOver)
+	}
+	return limit
+}
+
+// keepSurge holds the count above the pool's own by at most the number of outdated nodes that are yet to be drained.
+// The platform replaces any VM that is deleted, so the count has to come down before the last ones are.
+func (s *snapshot) keepSurge() step {
+	left := countOf(s.machines, func(m *machine) bool { return m.outdated && !m.drained() })
+	surge := min(s.surgeLimit(), left)
+	if count := s.count() + surge; count != s.pool.Count {
+		return s.resize(api.NodePoolPatch{Count: &count}, surge, where(s.machines, (*machine).drained))
+	}
+	return nil
+}
+
+// removeSurplus ends a scale-down, once every node that goes is drained.
+func (s *snapshot) removeSurplus() step {
+	if s.goal != goalScaleDown {
+		return nil
+	}
+	if s.change.Empty() && s.record.surge(s.pool) == 0 {
+		return s.deleteDrained()
+	}
+	patch := s.change
+	patch.Count = new(s.count())
+	chosen := s.resize(patch, 0, where(s.machines, (*machine).drained))
+	if update, ok := chosen.(updatePool); ok {
+		update.isChange = true
+		return update
+	}
+	return chosen
+}
+
+// resize sends a patch that sets the count, ahead of deleting the VMs that are going.
+//
+// With allow_scale_down on, a lower count has the platform choose VMs itself, and it may not choose the drained ones.
+// So the same patch turns the setting off, until restoreScaleDown. That cannot be done on an autoscaled pool, where
+// the platform refuses to turn it on again. There the VMs go first, and their replacements, which have not joined, are
+// what the platform then removes.
+func (s *snapshot) resize(patch api.NodePoolPatch, surge int, going []*machine) step {
+	if !s.pool.State.Idle() && s.elapsed < s.progressAt+nodeTimeout {
+		return wait{until: s.progressAt + nodeTimeout, nodes: true, what: "the pool's operation to end"}
+	}
+	update := updatePool{patch: patch, surge: surge}
+	platformWouldChoose := allowsScaleDown(s.pool, patch) && *patch.Count < len(s.machines)
+	autoscaled := s.pool.Autoscaling.On() && patch.Autoscaling == nil || patch.Autoscaling.On()
+	switch {
+	case platformWouldChoose && !autoscaled:
+		update.patch.UpdateSettings, update.suspendsScaleDown = &api.UpdateSettings{AllowScaleDown: false}, true
+	case platformWouldChoose && len(going) > 0:
+		return deleteVMs{going}
+	}
+	return update
+}
+
+// giveBackSurge lowers the count after a run has stopped. New nodes stay, for they may have pods, and the next run
+// needs them; only VMs that failed to join are deleted. With allow_scale_down on, the count stays high enough for the
+// platform to remove no node.
+func (s *snapshot) giveBackSurge() step {
+	if s.ending.err == nil || s.goal != goalRoll && !s.record.ScaleDownSuspended || !s.pool.State.Idle() {
+		return nil
+	}
+	own := s.record.settled(s.pool)
+	var failed []*machine
+	if stopped, ok := errors.AsType[*StoppedError](s.ending.err); ok && stopped.Reason == NodesDidNotCome {
+		failed = where(s.machines, func(m *machine) bool { return s.isNew(m) && m.node == nil })
+		failed = failed[:min(len(failed), max(0, len(s.machines)-own.Count))]
+	}
+	count := own.Count
+	if own.UpdateSettings.ScalesDown() {
+		count = max(count, len(s.machines)-len(failed))
+	}
+	switch {
+	case count < s.pool.Count, count > s.pool.Count && s.record.ScaleDownSuspended:
+		return s.resize(api.NodePoolPatch{Count: &count}, count-own.Count, failed)
+	case len(failed) > 0:
+		return deleteVMs{failed}
+	}
+	return nil
+}
+
+func (s *snapshot) restoreScaleDown() step {
+	if !s.record.ScaleDownSuspended || !s.pool.State.Idle() || len(s.machines) > s.pool.Count {
+		return nil
+	}
+	on := api.NodePoolPatch{UpdateSettings: &api.UpdateSettings{AllowScaleDown: true}}
+	return updatePool{patch: on, surge: s.record.surge(s.pool)}
+}
+
+// leavesWorkBehind reports whether the record has anything to tell the next run.
+func (s *snapshot) leavesWorkBehind() bool {
+	r := s.record
+	switch {
+	case r.surge(s.pool) > 0 || r.ScaleDownSuspended:
+		return true
+	case r.Roll == nil || s.goal == goalDelete && s.ending.err == nil:
+		return false
+	case s.goal != goalRoll:
+		return true
+	case s.ending.err == nil:
+		return false
+	}
+	touched := len(s.machines) != r.Roll.Running || countOf(s.machines, s.isNew) > 0 || len(r.unsettled()) > 0
+	return touched || !s.pool.State.Idle()
+}

@@ -1,0 +1,104 @@
+package rollout
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The rules that move pods.
+
+const (
+	// recheckWorkAfter is how often nodes with work that cannot be moved are looked at, when only such are left.
+	recheckWorkAfter = time.Minute
+	// statusLag is the time that a controller is given to show an eviction in its status.
+	statusLag = 2 * time.Second
+	// gpuStartLimit is the age up to which a Node of another pool is expected to offer its GPUs soon.
+	gpuStartLimit = 10 * time.Minute
+)
+
+func (s *snapshot) isEmptying() bool { return slices.ContainsFunc(s.machines, (*machine).emptying) }
+
+func (s *snapshot) inspectDrains() step {
+	if unknown := where(s.machines, func(m *machine) bool { return m.draining() && !m.inspected }); len(unknown) > 0 {
+		return inspect{unknown}
+	}
+	return nil
+}
+
+// evictPods leaves a node alone while it has work that cannot be moved, since the node may yet be kept.
+func (s *snapshot) evictPods() step {
+	due := where(s.machines, func(m *machine) bool {
+		return m.emptying() && !m.drain.tried && slices.ContainsFunc(m.pods, pod.isEvictable)
+	})
+	if len(due) > 0 {
+		return evict{due}
+	}
+	return nil
+}
+
+func (s *snapshot) awaitDrains() step {
+	emptying := where(s.machines, (*machine).emptying)
+	if len(emptying) == 0 {
+		return nil
+	}
+	return s.awaitPods(emptying, "pods to leave ")
+}
+
+func (s *snapshot) awaitWork(machines []*machine) step {
+	chosen := s.awaitPods(machines, "work that cannot be moved to end on ")
+	if pause, ok := chosen.(wait); ok {
+		pause.until = min(pause.until, s.elapsed+recheckWorkAfter)
+		return pause
+	}
+	return chosen
+}
+
+// awaitPods waits until the first of some drains times out, and then stops the run or uses force.
+func (s *snapshot) awaitPods(machines []*machine, what string) step {
+	deadline := func(m *machine) time.Duration { return max(m.drain.timerAt, s.progressAt) + s.drain.Timeout }
+	late := where(machines, func(m *machine) bool { return s.elapsed >= deadline(m) })
+	switch {
+	case len(late) > 0 && s.drain.Force:
+		return force{late}
+	case len(late) > 0:
+		return s.stop(DrainTimedOut, late)
+	}
+	first := slices.MinFunc(machines, func(a, b *machine) int { return cmp.Compare(deadline(a), deadline(b)) })
+	return wait{until: deadline(first), pods: true, what: what + summarize(namesOf(machines))}
+}
+
+// awaitWorkloads holds the next round until the pods of the last one are Ready again.
+func (s *snapshot) awaitWorkloads() step {
+	unsettled := s.record.unsettled()
+	if len(unsettled) == 0 {
+		return nil
+	}
+	what := "the pods of " + summarize(unsettled) + " to be Ready again"
+	deadline := s.progressAt + s.drain.Timeout
+	switch {
+	case s.elapsed < s.evictedAt+statusLag:
+		return wait{until: s.evictedAt + statusLag, what: what}
+	case slices.ContainsFunc(s.record.Evicted, func(w *workload) bool { return !w.checked }):
+		return checkWorkloads{}
+	case s.elapsed < deadline:
+		return wait{until: deadline, pods: true, what: what}
+	}
+	// Force does not get a roll past this: pods that fail on new nodes are how a bad image shows.
+	nothingToProtect := s.goal == goalRoll && len(s.leaving()) == 0
+	if nothingToProtect || s.goal != goalRoll && s.drain.Force {
+		return stopWaiting{}
+	}
+	return s.stop(PodsNotReady, nil)
+}
+
+// summarize names the first few, so that a message stays short.
+func summarize(names []string) string {
+	const shown = 10
+	if len(names) > shown {
+		return strings.Join(names[:shown], ", ") + " and " + strconv.Itoa(len(names)-shown) + " more"
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,132 @@
+package rollout
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/client"
+)
+
+// updatePool records both the old size and the new before it patches, so that the next run can tell the surge from
+// the count whether or not the patch arrived.
+func (r *run) updatePool(ctx context.Context, u updatePool) error {
+	before := size{r.pool.Count, r.record.surge(r.pool)}
+	r.record.Previous, r.record.Size = &before, size{countAfter(r.pool, u.patch), u.surge}
+	r.record.ScaleDownSuspended = r.record.ScaleDownSuspended || u.suspendsScaleDown
+	if err := r.lock.save(ctx, r.record); err != nil {
+		return err
+	}
+
+	r.log(describeUpdate(u, before))
+	var changed client.Changed[api.NodePool]
+	err := client.Within(ctx, client.DefaultTimeout, func(ctx context.Context) (err error) {
+		changed, err = r.pools.Update(ctx, r.pool.ID, u.patch)
+		return err
+	})
+	r.noteProgress(ctx)
+	if u.isChange {
+		r.result.ChangeSent, r.result.ChangeApplied, r.result.Details = changed.Sent, err == nil, changed.Details
+	}
+	// A limit that the platform enforces up front, such as the size of a cluster, is like a lack of machines.
+	if surges := !u.isChange && u.surge > before.Surge; surges && api.StatusOf(err) == http.StatusBadRequest {
+		r.doWithoutSurge(before.Surge, err.Error())
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("updating the node pool: %w", err)
+	}
+	if u.patch.Count != nil && changed.Object.Count == before.Count && before.Count != *u.patch.Count &&
+		!changed.Object.Autoscaling.On() {
+		return fmt.Errorf("the platform accepted a count of %d, and the pool still has %d", *u.patch.Count, before.Count)
+	}
+
+	r.record.Previous = nil
+	if u.patch.UpdateSettings != nil && !u.suspendsScaleDown {
+		r.record.ScaleDownSuspended = false
+	}
+	r.pool = changed.Object
+	if u.isChange {
+		r.change = api.NodePoolPatch{}
+	}
+	if err := r.take(ctx, refresh{poolFresh}); err != nil {
+		return err
+	}
+	if u.isChange && r.goal == goalRoll {
+		return r.recordRoll(ctx)
+	}
+	return r.lock.save(ctx, r.record)
+}
+
+func describeUpdate(u updatePool, before size) string {
+	switch count := u.patch.Count; {
+	case u.isChange:
+		return "Updating the pool"
+	case count == nil:
+		return "Allowing scale-down again"
+	case *count > before.Count:
+		return fmt.Sprintf("Raising the count from %d to %d", before.Count, *count)
+	default:
+		return fmt.Sprintf("Lowering the count from %d to %d", before.Count, *count)
+	}
+}
+
+func (r *run) doWithoutSurge(limit int, refusal string) {
+	r.noMachineOver, r.surgeRefusal = &limit, refusal
+	r.log(fmt.Sprintf("There are machines for a surge of only %d: %s", limit, refusal))
+}
+
+// deleteVMs deletes each Node after its VM. The platform would, two minutes later, and until then the Node would be
+// listed with the run's cordon on it.
+func (r *run) deleteVMs(ctx context.Context, machines []*machine) error {
+	if err := r.lock.save(ctx, r.record); err != nil {
+		return err
+	}
+	defer r.noteProgress(ctx)
+	for _, m := range machines {
+		r.log("Deleting VM " + m.vm.Name)
+		err := client.Within(ctx, client.DefaultTimeout, func(ctx context.Context) error { return r.vms.Delete(ctx, m.vm.ID) })
+		if err != nil {
+			return fmt.Errorf("deleting VM %s: %w", m.vm.Name, err)
+		}
+		r.deleted[m.vm.ID] = true
+		r.machines = slices.DeleteFunc(r.machines, func(other *machine) bool { return other == m })
+		r.result.Drained++
+		r.result.Deleted++
+		if m.node == nil {
+			continue
+		}
+		request := client.KubernetesRequest{Method: http.MethodDelete, Path: nodePath(m.node.Name)}
+		if err := r.kubernetes.Do(ctx, request, nil); err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("deleting node %s: %w", m.name(), err)
+		}
+	}
+	return nil
+}
+
+// noteProgress follows a change of the pool, which may have taken minutes.
+func (r *run) noteProgress(ctx context.Context) {
+	r.elapsed = client.Elapsed(ctx)
+	r.progressAt, r.waits = r.elapsed, 0
+	r.forgetWhatMayChange()
+}
+
+// deletePool removes the Lease first, since no run would come back for that of a pool which is gone.
+func (r *run) deletePool(ctx context.Context) error {
+	if err := r.lock.save(ctx, r.record); err != nil {
+		return err
+	}
+	if err := r.lock.remove(ctx); err != nil {
+		return err
+	}
+	r.log("Deleting the pool")
+	err := client.Within(ctx, client.DefaultTimeout, func(ctx context.Context) error { return r.pools.Delete(ctx, r.pool.ID) })
+	if err == nil {
+		r.result.Drained, r.result.Deleted = len(r.machines), len(r.machines)
+	}
+	return err
+}
