@@ -1,0 +1,154 @@
+package rollout_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/client"
+)
+
+// mishap is what can happen to one request of a run.
+type mishap string
+
+const (
+	unavailable mishap = "503"
+	forbidden   mishap = "403"
+	lostAnswer  mishap = "lost answer"
+	interrupt   mishap = "Ctrl-C"
+	kill        mishap = "kill -9"
+)
+
+var (
+	mishaps   = []mishap{unavailable, forbidden, lostAnswer, interrupt, kill}
+	errKilled = errors.New("killed")
+)
+
+// monitor stands between a run and the simulator. It causes mishaps, and checks the bounds of a roll after each write.
+type monitor struct {
+	*fleet
+	// mostVMs is checked if it is not 0.
+	mostVMs, leastUsable int
+	// paced checks that every pod is Ready when a round starts.
+	paced bool
+	// before is called ahead of each request, which it may befall. Requests are numbered from 1, across runs.
+	before   func(n int, r *http.Request) mishap
+	requests int
+	cancel   func()
+}
+
+// run calls work with a client of its own, as a new process would have.
+func (m *monitor) run(work func(context.Context, *client.Client) error) (err error) {
+	ctx, cancel := context.WithCancel(m.ctx())
+	m.cancel = cancel
+	defer cancel()
+	defer func() {
+		if recovered := recover(); recovered == errKilled { //nolint:errorlint // it is not wrapped
+			err = errKilled
+		} else if recovered != nil {
+			panic(recovered)
+		}
+	}()
+	return work(ctx, newClient(m))
+}
+
+func isWait(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/sim/wait") }
+
+func (m *monitor) RoundTrip(r *http.Request) (*http.Response, error) {
+	var befalls mishap
+	if m.requests++; m.before != nil {
+		befalls = m.before(m.requests, r)
+	}
+	switch befalls {
+	case kill:
+		panic(errKilled)
+	case interrupt:
+		m.cancel()
+	case unavailable:
+		return refusal(r, http.StatusServiceUnavailable), nil
+	case forbidden:
+		return refusal(r, http.StatusForbidden), nil
+	}
+	resp, err := m.checked(r)
+	if befalls == lostAnswer {
+		return nil, io.ErrUnexpectedEOF
+	}
+	return resp, err
+}
+
+func refusal(r *http.Request, status int) *http.Response {
+	header := http.Header{api.SimulatorTimeHeader: {"unknown"}}
+	return &http.Response{StatusCode: status, Header: header, Body: io.NopCloser(strings.NewReader("no")), Request: r}
+}
+
+func (m *monitor) checked(r *http.Request) (*http.Response, error) {
+	takesNode := r.Method == http.MethodPatch && strings.Contains(r.URL.Path, "/nodes/") ||
+		r.Method == http.MethodDelete && strings.Contains(r.URL.Path, "/vms/")
+	var usable, cordoned int
+	if takesNode {
+		usable, cordoned = m.countNodes()
+	}
+	resp, err := m.sim.RoundTrip(r)
+	if r.Method != http.MethodGet && !strings.HasPrefix(r.URL.Path, api.ClustersPath) && m.mostVMs > 0 {
+		if running := len(m.vms()); running > m.mostVMs {
+			m.Fatalf("%d VMs run after %s %s, want at most %d", running, r.Method, r.URL.Path, m.mostVMs)
+		}
+	}
+	if !takesNode {
+		return resp, err
+	}
+	left, nowCordoned := m.countNodes()
+	if left < usable && left < m.leastUsable {
+		m.Fatalf("%s %s left %d usable nodes, want at least %d", r.Method, r.URL.Path, left, m.leastUsable)
+	}
+	if startsRound := cordoned == 0 && nowCordoned > 0; startsRound && m.paced {
+		for _, w := range m.history().Workloads {
+			want(m.fleet, "Ready pods of "+w.Name+" at the start of a round", w.Ready, w.Desired)
+		}
+	}
+	return resp, err
+}
+
+func (m *monitor) countNodes() (usable, cordoned int) {
+	for _, node := range m.nodes() {
+		ready := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+		})
+		if node.Spec.Unschedulable {
+			cordoned++
+		} else if ready && node.Status.Allocatable.Name("nvidia.com/gpu", "").Value() == 8 {
+			usable++
+		}
+	}
+	return usable, cordoned
+}
+
+// at befalls one request.
+func at(request int, befalls mishap) func(int, *http.Request) mishap {
+	return func(n int, _ *http.Request) mishap {
+		if n == request {
+			return befalls
+		}
+		return ""
+	}
+}
+
+// onNth calls do ahead of the nth request that has the method, and the text in its path.
+func onNth(n int, method, text string, do func() mishap) func(int, *http.Request) mishap {
+	return func(_ int, r *http.Request) mishap {
+		if r.Method == method && strings.Contains(r.URL.Path, text) {
+			if n--; n == 0 {
+				return do()
+			}
+		}
+		return ""
+	}
+}
+
+func killed() mishap { return kill }

@@ -1,0 +1,166 @@
+package rollout_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/client"
+	"terraform-provider-crusoe/internal/rollout"
+)
+
+// sweepCase is a run that every mishap is tried on, at every one of its requests.
+type sweepCase struct {
+	name    string
+	prepare func(t tester) *fleet
+	bounds  monitor
+	work    func(ctx context.Context, c *client.Client, pool api.NodePool) error
+	check   func(f *fleet)
+}
+
+// full returns a pool of three whose GPUs are all in use, under a budget that lets one node's pods go.
+func full(edit ...func(*api.NodePoolPost)) func(tester) *fleet {
+	return func(t tester) *fleet {
+		f := newFleet(t, 3, edit...)
+		f.apply(deployment("llm", 6, 4), budget("llm", 2))
+		return f
+	}
+}
+
+func rolling(o rollout.Options) func(context.Context, *client.Client, api.NodePool) error {
+	return func(ctx context.Context, c *client.Client, pool api.NodePool) error {
+		change := upgrade
+		if pool.Version == newVersion { // as Terraform would find
+			change = api.NodePoolPatch{}
+		}
+		_, err := rollout.Roll(ctx, c, pool, change, o)
+		return err
+	}
+}
+
+func rolledThree(scalesDown bool) func(*fleet) {
+	return func(f *fleet) {
+		f.Helper()
+		f.wantRolled(3)
+		want(f, "VMs created", f.created(), 3)
+		want(f, "allow_scale_down", f.pool().UpdateSettings.ScalesDown(), scalesDown)
+		f.wantNames("deleted VMs", f.deleted(), f.original...)
+	}
+}
+
+var sweepCases = []sweepCase{
+	{
+		name:    "a surge, with scale-down allowed",
+		prepare: full(scaleDownOn),
+		bounds:  monitor{mostVMs: 4, leastUsable: 3, paced: true},
+		work:    rolling(options(1, 0)),
+		check:   rolledThree(true),
+	},
+	{
+		name: "no spare machine",
+		prepare: func(t tester) *fleet {
+			f := full()(t)
+			f.capacity(3)
+			return f
+		},
+		bounds: monitor{mostVMs: 3, leastUsable: 2, paced: true},
+		work:   rolling(options(1, 1)),
+		check:  rolledThree(false),
+	},
+	{
+		name:    "a surge of two, on an autoscaled pool",
+		prepare: full(autoscaled(3, 5)),
+		bounds:  monitor{mostVMs: 5, leastUsable: 3, paced: true},
+		work:    rolling(options(2, 0)),
+		check:   rolledThree(false),
+	},
+	{
+		name: "a scale-down",
+		prepare: func(t tester) *fleet {
+			f := full(scaleDownOn)(t)
+			f.addPool("other", 2)
+			return f
+		},
+		work: func(ctx context.Context, c *client.Client, pool api.NodePool) error {
+			_, err := rollout.ScaleDown(ctx, c, pool, api.NodePoolPatch{Count: new(1)}, rollout.DefaultOptions())
+			return err
+		},
+		check: func(f *fleet) {
+			f.wantRolled(1)
+			want(f, "allow_scale_down", f.pool().UpdateSettings.ScalesDown(), true)
+			f.wantNames("deleted VMs", f.deleted(), f.original[:2]...)
+		},
+	},
+	{
+		name: "a delete",
+		prepare: func(t tester) *fleet {
+			f := full()(t)
+			f.addPool("other", 3)
+			return f
+		},
+		work: func(ctx context.Context, c *client.Client, pool api.NodePool) error {
+			_, err := rollout.Delete(ctx, c, pool, rollout.DefaultOptions())
+			return err
+		},
+		check: func(f *fleet) {
+			want(f, "running VMs", len(f.vms()), 0)
+			f.wantNoMarks()
+			f.wantNoLease()
+		},
+	},
+}
+
+func TestAMishapAtAnyRequestIsMadeGoodByASecondRun(t *testing.T) {
+	t.Parallel()
+	for _, c := range sweepCases {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			start := c.prepare(t)
+			requests, stride := c.try(start.fork(t), 0, ""), 1
+			if testing.Short() {
+				stride = 11
+			}
+			for request := 1; request <= requests; request += stride {
+				for _, befalls := range mishaps {
+					c.try(start.fork(prefixed{t, fmt.Sprintf("%s at request %d: ", befalls, request)}), request, befalls)
+				}
+			}
+			t.Logf("%d requests, %d points", requests, len(mishaps)*((requests+stride-1)/stride))
+		})
+	}
+}
+
+// try runs the case with one mishap, and again if that ended it. It returns the number of requests.
+func (c sweepCase) try(f *fleet, request int, befalls mishap) int {
+	f.Helper()
+	m, pool := c.bounds, f.pool()
+	m.fleet, m.before = f, at(request, befalls)
+	work := func(ctx context.Context, client *client.Client) error { return c.work(ctx, client, pool) }
+
+	if err := m.run(work); err != nil {
+		if befalls == "" || befalls == unavailable || befalls == lostAnswer {
+			f.Fatalf("the run did not get over it: %v", err)
+		}
+		if pool, err = f.client.NodePools("").Get(f.ctx(), f.poolID); !api.IsNotFound(err) {
+			f.must(m.run(work))
+		}
+	}
+	f.advance("1m") // for the last pods to start, and for a pool to go whose delete was accepted
+	c.check(f)
+	f.wantUnharmed()
+	llm := f.workload("llm")
+	want(f, "Ready pods", llm.Ready, llm.Desired)
+	return m.requests
+}
+
+// prefixed says which point of a sweep has failed.
+type prefixed struct {
+	*testing.T
+	prefix string
+}
+
+func (p prefixed) Fatalf(format string, args ...any) {
+	p.Helper()
+	p.T.Fatalf("%s%s", p.prefix, fmt.Sprintf(format, args...))
+}
