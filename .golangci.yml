@@ -111,6 +111,16 @@ linters:
             - { pkg: terraform-provider-crusoe/internal, desc: rollout has only the calls that anyone could make }
             - { pkg: github.com/hashicorp, desc: rollout knows nothing of Terraform }
             - { pkg: github.com/spf13, desc: rollout knows nothing of the command line }
+        tfplan:
+          files: ["**/internal/tfplan/**", "**/internal/rehearsal/price/**", "!$test"]
+          deny:
+            - { pkg: terraform-provider-crusoe/internal, desc: this package is a leaf }
+        rehearsal:
+          files: ["**/internal/rehearsal/**", "!$test"]
+          deny:
+            - { pkg: os, desc: a rehearsal opens no file }
+            - { pkg: terraform-provider-crusoe/internal/engine, desc: reach the engine through the API }
+            - { pkg: terraform-provider-crusoe/internal/kube, desc: reach the model through the API }
         front-ends:
           files: ["**/internal/provider/**", "**/internal/cli/**", "!$test"]
           deny:

@@ -58,6 +58,8 @@ type WorkloadHistory struct {
 	WorkloadStatus
 	// Owner is the CronJob of a Job, and otherwise the workload itself.
 	Owner ObjectRef `json:"owner"`
+	// Replicated is set for a Deployment or a StatefulSet, whose new pod makes good the loss of an old one.
+	Replicated bool `json:"replicated"`
 	// LowestReady leaves out the time in which the workload first started.
 	LowestReady  int           `json:"lowest_ready"`
 	ReadyHistory []ReadySample `json:"ready_history"`
@@ -81,6 +83,8 @@ type EndedPod struct {
 	At   time.Time `json:"at"`
 	Name string    `json:"name"`
 	Node string    `json:"node"`
+	// Pool is that of the node, if its Node object was still there.
+	Pool string `json:"pool,omitempty"`
 	// Cause is CauseEviction, or says what killed the pod.
 	Cause string `json:"cause"`
 }
@@ -107,6 +111,8 @@ type BudgetHistory struct {
 // ImpactRequest asks what has changed since an instant.
 type ImpactRequest struct {
 	Since time.Time `json:"since"`
+	// PoolsOnly leaves out history and findings, and so loads no workload.
+	PoolsOnly bool `json:"pools_only,omitempty"`
 	// Successors has, by the ID of a cluster, the pools that have taken the place of a pool with another name.
 	Successors map[string][]Succession `json:"successors,omitempty"`
 }
@@ -121,6 +127,8 @@ type Succession struct {
 type Impact struct {
 	Now      time.Time       `json:"now"`
 	Clusters []ClusterImpact `json:"clusters"`
+	// VMSeconds is, by instance type, a meter of the time that VMs have run. Only a difference of two readings means anything.
+	VMSeconds map[string]int64 `json:"vm_seconds"`
 }
 
 // ClusterImpact is one cluster of an Impact. Its History has only the workloads that have changed.
@@ -134,8 +142,8 @@ type ClusterImpact struct {
 // PoolImpact is one pool of an Impact.
 type PoolImpact struct {
 	PoolStatus
-	ProjectID string `json:"project_id"`
-	Location  string `json:"location"`
+	Generation int    `json:"generation"`
+	Location   string `json:"location"`
 	// Running counts the VMs that cost money, and Created all that the pool has ever had.
 	Running int `json:"running"`
 	Created int `json:"created"`

@@ -55,6 +55,9 @@ func newRetryingClient(transport *transport) *retryablehttp.Client {
 // checkRetry decides whether to make another attempt, and backs off before it. When time is up it stops without an
 // error of its own, so that the caller gets the API's last response.
 func checkRetry(ctx context.Context, resp *http.Response, err error) (bool, error) {
+	if resp != nil && resp.StatusCode/100 == 2 {
+		return false, nil // even after an interrupt, since this may be the only word that a write was applied
+	}
 	r := ctx.Value(retriesKey{}).(*retries)
 	transient, ctxErr := retryablehttp.DefaultRetryPolicy(ctx, resp, err)
 	rateLimited := resp != nil && resp.StatusCode == http.StatusTooManyRequests // so it was not applied

@@ -17,6 +17,8 @@ type ledger struct {
 	// Waiting lists the pools that were refused VMs. Their retries cannot succeed until
 	// the ledger changes, so they hold no timer, and are woken when it does.
 	Waiting []waitingPool `json:"waiting,omitempty"`
+	// Meter has, by type, the sum of the seconds at which VMs stopped less those at which they started.
+	Meter map[string]int64 `json:"meter,omitempty"`
 }
 
 type waitingPool struct {
@@ -109,6 +111,7 @@ func (w *World) addRunning(c consumer, n int) {
 			l.Running.set(key, running+n)
 		}
 	}
+	w.meter(keys[0].Type, n)
 	if n < 0 {
 		w.wakeWaiting(keys[0].Type)
 	}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -46,7 +47,8 @@ func workloadHistory(h kube.WorkloadHistory) api.WorkloadHistory {
 	out := api.WorkloadHistory{
 		WorkloadStatus: workloadStatus(h.WorkloadSummary),
 		Owner:          api.ObjectRef(h.Owner),
-		LowestReady:    *cmp.Or(h.Lowest, &h.WorkloadSummary.Ready),
+		Replicated:     h.Replicated,
+		LowestReady:    *cmp.Or(h.Lowest, &h.Ready),
 		ReadyHistory:   []api.ReadySample{},
 		PodsEvicted:    h.Evicted,
 		PodsKilled:     h.Killed,
@@ -57,25 +59,30 @@ func workloadHistory(h kube.WorkloadHistory) api.WorkloadHistory {
 		out.ReadyHistory = append(out.ReadyHistory, api.ReadySample{At: sample.At.Time(), Ready: sample.Ready})
 	}
 	for _, d := range h.Disruptions {
-		out.EndedPods = append(out.EndedPods, api.EndedPod{At: d.At.Time(), Name: d.Pod, Node: d.Node, Cause: string(d.Cause)})
+		out.EndedPods = append(out.EndedPods, api.EndedPod{
+			At:    d.At.Time(),
+			Name:  d.Pod,
+			Node:  d.Node,
+			Pool:  d.Pool,
+			Cause: string(d.Cause),
+		})
 	}
 	return out
 }
 
 // Impact describes every cluster for a rehearsal.
 func (w *World) Impact(req api.ImpactRequest) (api.Impact, error) {
-	impact, diagnosis := api.Impact{Now: w.Now()}, diagnosis{now: w}
+	impact, diagnosis := api.Impact{Now: w.Now(), VMSeconds: w.vmSeconds()}, diagnosis{now: w}
 	for _, c := range w.clusters() {
-		cluster := api.ClusterImpact{
-			Ref:      c.Ref,
-			History:  w.history(c, req.Since, true),
-			Findings: diagnosis.findings(c, req.Successors[c.ID]),
+		cluster := api.ClusterImpact{Ref: c.Ref}
+		if !req.PoolsOnly {
+			cluster.History, cluster.Findings = w.history(c, req.Since, true), diagnosis.findings(c, req.Successors[c.ID])
 		}
 		k := w.busyKubernetes(c.ID)
 		for _, p := range w.pools(c) {
 			cluster.Pools = append(cluster.Pools, api.PoolImpact{
 				PoolStatus: poolStatus(p, k),
-				ProjectID:  p.ProjectID,
+				Generation: p.Generation,
 				Location:   p.Location,
 				Running:    p.count((*vm).running),
 				Created:    p.LastVM,
@@ -103,4 +110,27 @@ func busiestVM(p *pool, k *kubernetes) string {
 		gpusB, cpuB := k.Objects.Requested(b)
 		return cmp.Or(cmp.Compare(gpusB, gpusA), cmp.Compare(cpuB, cpuA), cmp.Compare(a, b))
 	})
+}
+
+func (w *World) secondsSinceEpoch() int64 { return w.Now().Unix() - Epoch.Unix() }
+
+// meter notes that n VMs of a type start, or stop if n is negative.
+func (w *World) meter(instanceType string, n int) {
+	l := w.ledger()
+	if l.Meter == nil {
+		l.Meter = map[string]int64{}
+	}
+	l.Meter[instanceType] -= int64(n) * w.secondsSinceEpoch()
+}
+
+// vmSeconds reads the meter as if all VMs stopped now.
+func (w *World) vmSeconds() map[string]int64 {
+	l, readings := w.ledger(), map[string]int64{}
+	maps.Copy(readings, l.Meter)
+	for _, running := range l.Running {
+		if running.Kind == api.Capacity {
+			readings[running.Type] += int64(running.Nodes) * w.secondsSinceEpoch()
+		}
+	}
+	return readings
 }

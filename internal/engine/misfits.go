@@ -1,9 +1,9 @@
 package engine
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -53,6 +53,9 @@ func describeMisfit(m kube.Misfit) string {
 	default:
 		faults = append(faults, "has room, but not where the pods' spread, affinity or host ports allow")
 	}
+	if m.OlderNodesSuit {
+		return misfitPlace(m) + " has no room on the nodes that suit, and a new node " + strings.Join(faults, ", and ")
+	}
 	return misfitPlace(m) + " " + strings.Join(faults, ", and ")
 }
 
@@ -85,19 +88,15 @@ func labelRemedy(m kube.Misfit, place string) string {
 	if strings.HasPrefix(label.Key, api.PlatformPrefix) {
 		keep = fmt.Sprintf("Keep a pool with %s=%s", label.Key, label.Want)
 	}
-	patchable := kube.Replicated(m.Owner.Kind) || m.Owner.Kind == kube.KindDaemonSet
-	if !patchable || label.Have == "" {
-		return keep + ", or change the pods' nodeSelector" + cmp.Or(selectorValue(label.Have), ".")
+	patchable := slices.Contains([]string{kube.KindDeployment, kube.KindStatefulSet, kube.KindDaemonSet}, m.Owner.Kind)
+	switch {
+	case label.Have == "":
+		return keep + ", or change the pods' nodeSelector."
+	case !patchable:
+		return fmt.Sprintf("%s, or change the pods' nodeSelector to %s=%s.", keep, label.Key, label.Have)
 	}
 	selector, _ := json.Marshal(map[string]string{label.Key: label.Have}) // strings always encode
 	patch := fmt.Sprintf(`{"spec":{"template":{"spec":{"nodeSelector":%s}}}}`, selector)
 	command := []string{"kubectl", "patch", strings.ToLower(m.Owner.Kind), m.Owner.Name, "-n", m.Owner.Namespace, "-p", patch}
 	return keep + ", or select the new value: " + shellescape.QuoteCommand(command)
-}
-
-func selectorValue(value string) string {
-	if value == "" {
-		return ""
-	}
-	return " to " + value + "."
 }

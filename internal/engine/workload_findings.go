@@ -43,14 +43,16 @@ func (d *diagnosis) laterKubernetes(c *cluster) *kube.Cluster {
 // findings lists those of a cluster, errors first.
 func (d *diagnosis) findings(c *cluster, successors []api.Succession) []api.WorkloadFinding {
 	findings, pools := []api.WorkloadFinding{}, d.now.pools(c)
-	if k := d.now.busyKubernetes(c.ID); k != nil {
+	if k := d.now.kubernetes(c.ID); k != nil { // even with no pods, for CronJobs
+		d.now.attach(k)
 		templates, byPool := d.now.poolTemplates(pools, successors)
 		findings = slices.Concat(
 			findings,
 			d.unavailable(c, k.Objects),
 			violatedBudgets(k.Objects),
 			d.stranded(c, k.Objects, templates),
-			unsuited(k.Objects, templates, byPool),
+			unsuited(k.Objects.Unsuited(templates, unlikeSuccessors(pools))),
+			unsuited(k.Objects.UnsuitedDaemons(byPool)),
 			d.blockedDrains(c, k.Objects),
 		)
 	}
@@ -138,8 +140,19 @@ func (d *diagnosis) stranded(c *cluster, k *kube.Cluster, templates []*kube.Node
 	return findings
 }
 
-func unsuited(k *kube.Cluster, templates []*kube.Node, byPool map[string]*kube.Node) (findings []api.WorkloadFinding) {
-	for _, m := range slices.Concat(k.Unsuited(templates), k.UnsuitedDaemons(byPool)) {
+// unlikeSuccessors names the nodes that may have other labels and taints than their pool now gives, as on CMK v1.
+func unlikeSuccessors(pools []*pool) map[string]bool {
+	names := map[string]bool{}
+	for _, p := range pools {
+		for _, v := range p.outdated() {
+			names[v.name()] = !p.v2()
+		}
+	}
+	return names
+}
+
+func unsuited(misfits []kube.Misfit) (findings []api.WorkloadFinding) {
+	for _, m := range misfits {
 		consequence := fmt.Sprintf("has %s that could not start anywhere again", api.Plural(m.Pods, "running pod"))
 		if m.Owner.Kind == kube.KindDaemonSet {
 			consequence = "no longer suits a pool that it ran on"

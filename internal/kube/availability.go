@@ -10,14 +10,16 @@ import (
 	"terraform-provider-crusoe/internal/kube/state"
 )
 
-// Replicated reports whether a kind's pods are interchangeable, so that a replacement makes good the loss of one.
-func Replicated(kind string) bool { return kind == KindDeployment || kind == KindStatefulSet }
-
 // Unavailable returns the Deployments and StatefulSets that have had Ready pods, want some, and have none.
 func (c *Cluster) Unavailable() []WorkloadSummary {
-	return slices.DeleteFunc(c.Summaries(), func(w WorkloadSummary) bool {
-		return !Replicated(w.Kind) || w.Ready > 0 || w.Desired == 0 || c.store.Workload(w.Ref).History.Lowest == nil
-	})
+	var down []WorkloadSummary
+	for _, w := range c.store.Entries() {
+		if w.Replicated() && !w.Deleted && w.ReadyPods() == 0 && w.Desired > 0 && c.store.Load(w).History.Lowest != nil {
+			down = append(down, WorkloadSummary{w.Ref, 0, w.Desired})
+		}
+	}
+	slices.SortFunc(down, func(a, b WorkloadSummary) int { return object.CompareRefs(a.Ref, b.Ref) })
+	return down
 }
 
 // BudgetSummary is how many healthy pods a disruption budget has, and asks for.

@@ -18,6 +18,7 @@ type WorkloadHistory struct {
 	// Owner is the CronJob of a Job, and otherwise the workload itself.
 	Owner       Ref
 	NotModelled []string
+	Replicated  bool
 }
 
 // Histories returns, in order, those of the workloads but DaemonSets, and of the bare pods that were lost. With
@@ -26,7 +27,7 @@ func (c *Cluster) Histories(since time.Time, onlyChanged bool) []WorkloadHistory
 	from := object.InstantOf(since)
 	var histories []WorkloadHistory
 	for _, w := range c.store.Entries() {
-		deliberatelyGone := w.Deleted && !w.Kind.Bare
+		deliberatelyGone := w.Deleted && !w.Kind.Bare && !w.Kind.Foreign
 		if deliberatelyGone || w.Kind.PerNode || onlyChanged && w.HistoryChanged < from {
 			continue
 		}
@@ -35,13 +36,14 @@ func (c *Cluster) Histories(since time.Time, onlyChanged bool) []WorkloadHistory
 			WorkloadSummary: WorkloadSummary{w.Ref, w.ReadyPods(), w.Desired},
 			History:         w.History.Since(from),
 			Owner:           topOwner(w),
-			NotModelled:     w.Newest().Info().NotModelled(),
+			NotModelled:     w.NotModelled(),
+			Replicated:      w.Replicated(),
 		})
 	}
 	for _, lost := range c.store.History().LostPods {
 		if history := lost.History.Since(from); len(history.Disruptions) > 0 {
 			summary := WorkloadSummary{Ref: lost.Ref, Desired: 1}
-			histories = append(histories, WorkloadHistory{summary, history, lost.Ref, lost.NotModelled})
+			histories = append(histories, WorkloadHistory{summary, history, lost.Ref, lost.NotModelled, false})
 		}
 	}
 	slices.SortStableFunc(histories, func(a, b WorkloadHistory) int { return object.CompareRefs(a.Ref, b.Ref) })
@@ -50,7 +52,7 @@ func (c *Cluster) Histories(since time.Time, onlyChanged bool) []WorkloadHistory
 
 // topOwner is the object that people know a workload by. The Jobs of a CronJob have names that mean little.
 func topOwner(w *state.Workload) Ref {
-	if owner := metav1.GetControllerOfNoCopy(w.Object); owner != nil && owner.Kind == "CronJob" {
+	if owner := metav1.GetControllerOfNoCopy(w.Object); owner != nil && owner.Kind == KindCronJob {
 		return Ref{Kind: owner.Kind, Namespace: w.Ref.Namespace, Name: owner.Name}
 	}
 	return w.Ref

@@ -56,6 +56,10 @@ func (c *Cluster) Import(snapshot *Snapshot) {
 			c.ensureNamespace(namespace)
 		}
 	}
+	// Workloads that lose their pods together make new ones in order of age, as they first did.
+	slices.SortStableFunc(snapshot.Workloads, func(a, b state.ExistingWorkload) int {
+		return a.Object.GetCreationTimestamp().Compare(b.Object.GetCreationTimestamp().Time)
+	})
 	var pods []*state.Pod
 	for _, w := range snapshot.Workloads {
 		c.ensureNamespace(w.Object.GetNamespace())

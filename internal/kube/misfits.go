@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/utils/ptr"
 
 	"terraform-provider-crusoe/internal/kube/object"
 	"terraform-provider-crusoe/internal/kube/scheduler"
@@ -22,6 +23,8 @@ type Misfit struct {
 	// Closest is the node, or the template of a pool, that comes nearest to taking them. It is nil if there is neither.
 	Closest    *Node
 	IsTemplate bool
+	// OlderNodesSuit is set if the template's pool has nodes that suit, though none that takes the pods.
+	OlderNodesSuit bool
 	Obstacles
 	// SchedulerMessage is set for pods that are Pending.
 	SchedulerMessage string
@@ -30,12 +33,13 @@ type Misfit struct {
 // places is where pods could go: the nodes, and then the templates, which stand for each pool's next node.
 type places struct {
 	all, templates []*state.Node
+	poolLabel      string
 	// What is known is by the pods' signature.
 	closest map[uint64]Misfit
 }
 
-func newPlaces(nodes []*state.Node, templates []*Node) *places {
-	p := &places{closest: map[uint64]Misfit{}}
+func (c *Cluster) newPlaces(nodes []*state.Node, templates []*Node) *places {
+	p := &places{poolLabel: c.store.Env.PoolLabel, closest: map[uint64]Misfit{}}
 	for _, t := range templates {
 		p.templates = append(p.templates, &state.Node{Name: t.Name, Object: t, Capacity: t.Capacity()})
 	}
@@ -50,37 +54,46 @@ func (p *places) suit(pod *state.PodInfo) bool {
 }
 
 func (p *places) misfit(r *state.Revision, pods int) Misfit {
-	info := r.Info()
-	m, known := p.closest[info.Signature()]
+	m, known := p.closest[r.Info().Signature()]
 	if !known {
-		// A full node says more about why pods wait than the template of its pool, which always has room.
-		candidates := p.all
-		if nodes := p.all[:len(p.all)-len(p.templates)]; len(p.templates) > 0 {
-			if n, _ := scheduler.Closest(info, nodes); n != nil && scheduler.Suits(info, n) {
-				candidates = nodes
-			}
-		}
-		var closest *state.Node
-		if closest, m.Obstacles = scheduler.Closest(info, candidates); closest != nil {
-			m.Closest, m.IsTemplate = closest.Object, slices.Contains(p.templates, closest)
-		}
-		p.closest[info.Signature()] = m
+		m = p.explain(r.Info())
+		p.closest[r.Info().Signature()] = m
 	}
 	m.Owner, m.Pods = topOwner(r.Workload), pods
 	return m
+}
+
+func (p *places) explain(pod *state.PodInfo) Misfit {
+	// A node that suits says more about why pods wait than a template does, which always has room.
+	closest, obstacles := scheduler.Closest(pod, p.all[:len(p.all)-len(p.templates)])
+	suits := closest != nil && scheduler.Suits(pod, closest)
+	if !suits {
+		closest, obstacles = scheduler.Closest(pod, p.all)
+	}
+	if closest == nil {
+		return Misfit{}
+	}
+	// But where its pool's next node would not suit, more nodes are no cure.
+	for i, t := range p.templates {
+		if suits && t.Object.Labels[p.poolLabel] == closest.Object.Labels[p.poolLabel] && !scheduler.Suits(pod, t) {
+			_, obstacles = scheduler.Closest(pod, p.templates[i:i+1])
+			return Misfit{Closest: t.Object, IsTemplate: true, OlderNodesSuit: true, Obstacles: obstacles}
+		}
+	}
+	return Misfit{Closest: closest.Object, IsTemplate: slices.Contains(p.templates, closest), Obstacles: obstacles}
 }
 
 // Pending returns, in order, the workloads that have pods for which the last Reconcile found no node.
 func (c *Cluster) Pending(templates []*Node) []Misfit {
 	revisions := c.store.WaitingRevisions()
 	slices.SortFunc(revisions, func(a, b *state.Revision) int { return int(b.Serial - a.Serial) })
-	everywhere := newPlaces(c.store.Nodes(), templates)
+	everywhere := c.newPlaces(c.store.Nodes(), templates)
 	var misfits []Misfit
 	for _, r := range revisions {
 		c.store.Checkpoint()
 		pod, where := r.NextWaiting(), everywhere
 		if target := c.store.Node(pod.Target); target != nil {
-			where = newPlaces([]*state.Node{target}, nil)
+			where = c.newPlaces([]*state.Node{target}, nil)
 		}
 		m := where.misfit(r, r.Counts.Waiting)
 		m.SchedulerMessage = c.scheduler.Unfit(pod)
@@ -89,30 +102,44 @@ func (c *Cluster) Pending(templates []*Node) []Misfit {
 	return mergeMisfits(misfits)
 }
 
-// Unsuited returns, in order, the workloads whose running pods suit no node and no template, and those with no pods
-// at present whose next ones would not. DaemonSets are left to UnsuitedDaemons.
-func (c *Cluster) Unsuited(templates []*Node) []Misfit {
-	everywhere := newPlaces(c.store.Nodes(), templates)
+// Unsuited returns, in order, the workloads whose running pods suit no node and no template. So it does those that
+// will have pods only later, and for them the nodes in unlikeSuccessors do not count. DaemonSets are left out.
+func (c *Cluster) Unsuited(templates []*Node, unlikeSuccessors map[string]bool) []Misfit {
+	lasting := slices.DeleteFunc(slices.Clone(c.store.Nodes()), func(n *state.Node) bool { return unlikeSuccessors[n.Name] })
+	now, later := c.newPlaces(c.store.Nodes(), templates), c.newPlaces(lasting, templates)
 	var misfits []Misfit
 	for _, w := range c.store.Entries() {
 		if w.Deleted || w.Kind.PerNode {
 			continue
 		}
 		for _, r := range c.store.Load(w).Revisions {
-			running := r.Counts.Active - r.Counts.Waiting
-			dormant := r == w.Newest() && w.Desired == 0 && Replicated(w.Ref.Kind)
-			if (running > 0 || dormant) && !everywhere.suit(r.Info()) {
-				misfits = append(misfits, everywhere.misfit(r, running))
+			if running := r.Counts.Active - r.Counts.Waiting; running > 0 && !now.suit(r.Info()) {
+				misfits = append(misfits, now.misfit(r, running))
 			}
 		}
 	}
-	for _, cron := range c.List(KindCronJob, "") {
-		r := c.store.DraftRevision(cron, KindJob, &cron.(*batchv1.CronJob).Spec.JobTemplate.Spec.Template)
-		if !everywhere.suit(r.Info()) {
-			misfits = append(misfits, everywhere.misfit(r, 0))
+	for _, r := range c.dormant() {
+		if !later.suit(r.Info()) {
+			misfits = append(misfits, later.misfit(r, 0))
 		}
 	}
 	return mergeMisfits(misfits)
+}
+
+// dormant returns the next pods of CronJobs, suspended Jobs, and workloads that are scaled to zero.
+func (c *Cluster) dormant() []*state.Revision {
+	var revisions []*state.Revision
+	for _, w := range c.store.Entries() {
+		job, isJob := c.store.Load(w).Object.(*batchv1.Job)
+		if !w.Deleted && (w.Replicated() && w.Desired == 0 || isJob && ptr.Deref(job.Spec.Suspend, false)) {
+			revisions = append(revisions, w.Newest())
+		}
+	}
+	for _, obj := range c.List(KindCronJob, "") {
+		template := &obj.(*batchv1.CronJob).Spec.JobTemplate.Spec.Template
+		revisions = append(revisions, c.store.DraftRevision(obj, KindJob, template))
+	}
+	return revisions
 }
 
 // UnsuitedDaemons returns, in order, the DaemonSets that have run in a pool and would not on its next node. templates
@@ -133,7 +160,7 @@ func (c *Cluster) UnsuitedDaemons(templates map[string]*Node) []Misfit {
 		slices.Sort(pools)
 		for _, pool := range slices.Compact(pools) {
 			if template := templates[pool]; template != nil {
-				if next := newPlaces(nil, []*Node{template}); !next.suit(r.Info()) {
+				if next := c.newPlaces(nil, []*Node{template}); !next.suit(r.Info()) {
 					misfits = append(misfits, next.misfit(r, 1))
 				}
 			}

@@ -25,7 +25,7 @@ type ClusterHistory struct {
 type LostPod struct {
 	Ref     object.Ref `json:"ref"`
 	History History    `json:"history"`
-	// NotModelled is the pod's PodInfo.NotModelled.
+	// NotModelled is its Workload's.
 	NotModelled []string `json:"not_modelled,omitempty"`
 }
 
@@ -67,7 +67,7 @@ func (s *Store) editHistory() *ClusterHistory {
 
 func (s *Store) recordLostPod(w *Workload) {
 	h := s.editHistory()
-	h.LostPods = append(h.LostPods, LostPod{w.Ref, w.History, w.Newest().Info().NotModelled()})
+	h.LostPods = append(h.LostPods, LostPod{w.Ref, w.History, w.NotModelled()})
 	h.LostPods = h.LostPods[max(0, len(h.LostPods)-maxLostPods):]
 }
 

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
 	"terraform-provider-crusoe/internal/kube/object"
 )
 
@@ -65,6 +68,7 @@ type Disruption struct {
 	At    object.Instant `json:"at"`
 	Pod   string         `json:"pod"`
 	Node  string         `json:"node"`
+	Pool  string         `json:"pool,omitempty"`
 	Cause Cause          `json:"cause"`
 }
 
@@ -75,7 +79,7 @@ func (s *Store) recordDisruption(p *Pod, cause Cause) {
 	w := p.Workload()
 	h := &w.History
 	h.count(cause)
-	h.Disruptions = append(h.Disruptions, Disruption{s.Now, p.Name, p.Node, cause})
+	h.Disruptions = append(h.Disruptions, Disruption{s.Now, p.Name, p.Node, s.poolOf(p.Node), cause})
 	h.Disruptions = h.Disruptions[max(0, len(h.Disruptions)-maxDisruptions):]
 	w.HistoryChanged = s.Now
 }
@@ -163,12 +167,46 @@ func (h *History) samplesSince(from object.Instant) []Sample {
 }
 
 // recordPool notes the pool of a node that a DaemonSet's pod is leaving.
-func (s *Store) recordPool(r *Revision, n *Node) {
-	if n.Object == nil {
-		return
-	}
-	pool := n.Object.Labels[s.Env.PoolLabel]
+func (s *Store) recordPool(r *Revision, node string) {
+	pool := s.poolOf(node)
 	if i, known := slices.BinarySearch(r.LeftPools, pool); !known && pool != "" {
 		r.LeftPools = slices.Insert(r.LeftPools, i, pool)
 	}
+}
+
+// poolOf returns "" for a node that is in no pool, or has no Node object.
+func (s *Store) poolOf(node string) string {
+	if n := s.Node(node); n != nil {
+		return n.Object.Labels[s.Env.PoolLabel]
+	}
+	return ""
+}
+
+// NotModelled names what decides where a workload's pods can run, and the model cannot see.
+func (w *Workload) NotModelled() []string {
+	var found []string
+	set, isSet := w.Object.(*appsv1.StatefulSet)
+	persistent := func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }
+	for _, r := range w.Revisions {
+		if r != w.Newest() && r.Counts.Total == 0 && !w.Kind.Foreign {
+			continue
+		}
+		spec := &r.Template.Spec
+		if slices.ContainsFunc(spec.Volumes, persistent) || isSet && len(set.Spec.VolumeClaimTemplates) > 0 {
+			found = append(found, "a persistent volume")
+		}
+		if len(spec.ResourceClaims) > 0 {
+			found = append(found, "a resource claim")
+		}
+		if name := spec.SchedulerName; name != "" && name != corev1.DefaultSchedulerName {
+			found = append(found, "the scheduler "+name)
+		}
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+// Replicated reports whether the pods are interchangeable, so that a new one makes good the loss of an old one.
+func (w *Workload) Replicated() bool {
+	return !w.Kind.Foreign && (w.Ref.Kind == object.KindDeployment || w.Ref.Kind == object.KindStatefulSet)
 }

@@ -219,7 +219,7 @@ func (s *Store) updateNode(p *Pod, before placement) {
 	}
 	s.changes.Moves = append(s.changes.Moves, move)
 	if move.Active < 0 && p.Daemon() {
-		s.recordPool(p.Revision, n)
+		s.recordPool(p.Revision, p.Node)
 	}
 	if move.Terminating != 0 {
 		n.Terminating.Add(p.Info().Requests, move.Terminating)

@@ -268,19 +268,3 @@ func (info *PodInfo) DaemonBelongsOn(n *object.Node) (stay, create bool) {
 	}
 	return info.Untolerated(n, corev1.TaintEffectNoExecute) == 0, !info.RepelledBy(n)
 }
-
-// NotModelled names what decides where the pod can run, and the model cannot see.
-func (info *PodInfo) NotModelled() []string {
-	var found []string
-	persistent := func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }
-	if slices.ContainsFunc(info.Spec.Volumes, persistent) {
-		found = append(found, "a persistent volume")
-	}
-	if len(info.Spec.ResourceClaims) > 0 {
-		found = append(found, "a resource claim")
-	}
-	if name := info.Spec.SchedulerName; name != "" && name != corev1.DefaultSchedulerName {
-		found = append(found, "the scheduler "+name)
-	}
-	return found
-}

@@ -134,14 +134,16 @@ func (r *Resource[M, T, P]) Delete(ctx context.Context, req resource.DeleteReque
 	}
 	ctx = client.WithTimeout(ctx, timeout)
 	object, priv := state.object(), private.Load(ctx, req.Private)
-	var err error
-	if r.kind.Delete != nil {
-		err = r.kind.Delete(ctx, Write{r.Client, object.Project(priv), priv, &resp.Diagnostics}, state)
-	} else {
-		err = r.kind.Collection(r.Client, object.Project(priv)).Delete(ctx, object.ID.ValueString())
-	}
+	err := r.delete(ctx, Write{r.Client, object.Project(priv), priv, &resp.Diagnostics}, state)
 	Succeeded(&resp.Diagnostics, "delete "+r.noun(), err,
 		fmt.Sprintf("The %s %s is still in state. Destroy it again to retry.", r.noun(), object.Name))
+}
+
+func (r *Resource[M, T, P]) delete(ctx context.Context, w Write, state P) error {
+	if r.kind.Delete != nil {
+		return r.kind.Delete(ctx, w, state)
+	}
+	return r.kind.Collection(w.Client, w.Project).Delete(ctx, state.object().ID.ValueString())
 }
 
 // ImportState takes "ID", "ID,PROJECT_ID" or an identity.

@@ -18,7 +18,8 @@ import (
 
 // This file applies rolling_update and drain, through package rollout.
 
-var optionNames = rollout.OptionNames{
+// OptionNames are how a configuration spells the ways past a stopped roll.
+var OptionNames = rollout.OptionNames{
 	MaxUnavailable: "rolling_update = { max_unavailable = 1 }",
 	Force:          "drain = { force = true }",
 	DrainTimeout:   "drain.timeout",
@@ -111,7 +112,7 @@ func updateWithRollout(
 	if err == nil {
 		warnIfShort(warner, result.Pool, result.Details)
 	}
-	return updated, rollout.WithAdvice(err, optionNames)
+	return updated, rollout.WithAdvice(err, OptionNames)
 }
 
 // remove deletes a pool, and drains it first if its state says so.
@@ -145,11 +146,11 @@ func remove(ctx context.Context, w managed.Write, state *Model) error {
 	case isStopped && stopped.Reason != rollout.Locked:
 		return fmt.Errorf("%w\n\nNo VM was deleted. A delete sees only the drain that is in state, so apply such a change "+
 			"by itself first. Or force the drain from the command line:%s --force\n\nThen apply again",
-			rollout.WithAdvice(err, optionNames), command("drain"))
+			rollout.WithAdvice(err, OptionNames), command("drain"))
 	case errors.Is(err, rollout.ErrUnreachable):
 		return fmt.Errorf("%w.\n\nTo delete the pool undrained:%s\n\nThen apply again", err, command("delete"))
 	}
-	return rollout.WithAdvice(err, optionNames)
+	return rollout.WithAdvice(err, OptionNames)
 }
 
 func (m *Model) rolloutOptions(ctx context.Context, pool api.NodePool) rollout.Options {

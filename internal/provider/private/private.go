@@ -51,11 +51,19 @@ func Load(ctx context.Context, data Data) *State {
 	if text, _ := data.GetKey(ctx, key); json.Unmarshal(text, s) == nil {
 		return s
 	}
-	// Crusoe's provider has this block in state only if it is configured. It may have computed any other setting, so
-	// none of those may be reset when the configuration lacks it.
-	s.Configured = []string{"autoscaling_config"}
-	s.Adopted, s.ConfigUnrecorded = true, true
-	return s
+	return Missing()
+}
+
+// Missing returns what is assumed of an object whose private state is not to be had.
+func Missing() *State {
+	return &State{
+		// Crusoe's provider has this block in state only if it is configured. It may have computed any other setting, so
+		// none of those may be reset when the configuration lacks it.
+		Configured:       []string{"autoscaling_config"},
+		Adopted:          true,
+		ConfigUnrecorded: true,
+		InUse:            map[string]string{},
+	}
 }
 
 // Save writes the private state.

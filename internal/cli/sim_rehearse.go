@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/importer"
+	"terraform-provider-crusoe/internal/rehearsal"
+	"terraform-provider-crusoe/internal/rehearsal/price"
+	"terraform-provider-crusoe/internal/rehearsal/render"
+	"terraform-provider-crusoe/internal/tfplan"
+)
+
+// statusVerdict is the exit status of a rehearsal whose verdict is at or past --fail-on.
+const statusVerdict = 2
+
+const aboutRehearse = `Say what a Terraform plan will do to the pods of a real cluster.
+
+It reads two files, and sends nothing anywhere:
+
+  terraform show -json plan.bin > plan.json
+  ` + importer.DumpCommand + ` > cluster.json
+
+The exit status is 0 if the plan passes, 1 if it could not be rehearsed, and 2 if the verdict is at or past --fail-on.`
+
+type rehearseFlags struct {
+	clusters, workloads, scenarios []string
+	generation                     int
+	format, failOn, prices, keep   string
+	noAlternatives                 bool
+}
+
+func (a *app) rehearse() *cobra.Command {
+	var f rehearseFlags
+	example := "sim rehearse plan.json --cluster cluster.json\n" +
+		"sim rehearse plan.json --cluster prod=prod.json --cluster staging=staging.json --format markdown"
+	cmd := a.command("rehearse PLAN", "Say what a Terraform plan will do to the pods of a real cluster", example, nil)
+	cmd.Long, cmd.ValidArgsFunction = aboutRehearse, nil
+	// Unlike other commands it does not connect, which would read credentials.
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return a.runInterruptibly(cmd.Context(), true, func(ctx context.Context) error { return a.runRehearsal(ctx, args[0], f) })
+	}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.clusters, "cluster", nil, "kubectl's dump of a cluster, as `[NAME=]FILE`; can be repeated")
+	flags.StringArrayVar(&f.workloads, "workload", nil,
+		"manifests to run beside or instead of a dump, as `[NAME=]PATH` of a file or a folder; can be repeated")
+	flags.StringSliceVar(&f.scenarios, "scenario", nil,
+		"run only as-planned and this `scenario`: "+join(rehearsal.ScenarioNames()[1:])+"; can be repeated")
+	flags.IntVar(&f.generation, "generation", 0, "generation of CMK, 1 or 2, if not the one that is inferred")
+	flags.StringVar(&f.format, "format", "text", "text, markdown or json")
+	flags.StringVar(&f.failOn, "fail-on", "unsafe", "the `verdict` from which the exit status is 2: unsafe, risky or never")
+	flags.StringVar(&f.prices, "prices", "", "a JSON or YAML `file` of prices to use before the list prices")
+	flags.StringVar(&f.keep, "keep", "", "save the world as the plan leaves it in this `directory`")
+	flags.BoolVar(&f.noAlternatives, "no-alternatives", false, "do not rehearse safer ways to make the change")
+	return cmd
+}
+
+func (a *app) runRehearsal(ctx context.Context, planPath string, f rehearseFlags) error {
+	format, failOn := strings.ToLower(f.format), strings.ToLower(f.failOn)
+	if err := cmp.Or(
+		api.OneOf("--format", format, "text", "markdown", "json"),
+		api.OneOf("--fail-on", failOn, "unsafe", "risky", "never"),
+	); err != nil {
+		return err
+	}
+	report, err := withProgress(ctx, "Rehearsing", func(ctx context.Context) (*rehearsal.Report, error) {
+		input, err := f.read(ctx, planPath)
+		if err != nil {
+			return nil, err
+		}
+		report, world, err := rehearsal.Run(ctx, input)
+		if err == nil && f.keep != "" {
+			err = world.Save(ctx, f.keep)
+		}
+		return report, err
+	})
+	if err != nil {
+		return err
+	}
+	a.json = a.json || format == "json"
+	err = a.show(report, func() {
+		if format == "markdown" {
+			fmt.Print(render.Markdown(report))
+		} else {
+			fmt.Print(render.Text(report, isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == ""))
+		}
+	})
+	if err == nil && failOn != "never" && report.Verdict.AtLeast(rehearsal.Verdict(failOn)) {
+		return exitStatus(statusVerdict)
+	}
+	return err
+}
+
+func (f rehearseFlags) read(ctx context.Context, planPath string) (in rehearsal.Input, err error) {
+	in = rehearsal.Input{Generation: f.generation, Scenarios: f.scenarios, NoAlternatives: f.noAlternatives}
+	var files inputFiles
+	if in.Prices, err = readPrices(f.prices); err != nil {
+		return in, err
+	}
+	if in.Plan, err = readInput(&files, planPath, tfplan.Read); err != nil {
+		return in, err
+	}
+	if in.Manifests, err = readWorkloads(f.workloads); err != nil {
+		return in, err
+	}
+	in.Dumps, err = readDumps(ctx, &files, f.clusters)
+	return in, err
+}
+
+func readPrices(path string) (*price.List, error) {
+	if path == "" {
+		return price.Default(), nil
+	}
+	text, err := readLimited(path)
+	if err != nil {
+		return nil, err
+	}
+	return price.Read(path, text)
+}
+
+// readWorkloads keeps the files of one cluster together, since one may refer to another.
+func readWorkloads(arguments []string) (all []rehearsal.Manifests, err error) {
+	for _, argument := range arguments {
+		cluster, path := importer.SplitDumpArgument(argument)
+		files, err := readManifests([]string{path}, true)
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(all, func(m rehearsal.Manifests) bool { return m.Cluster == cluster }); i >= 0 {
+			all[i].Files = append(all[i].Files, files...)
+		} else {
+			all = append(all, rehearsal.Manifests{Cluster: cluster, Files: files})
+		}
+	}
+	return all, nil
+}

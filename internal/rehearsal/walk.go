@@ -1,0 +1,179 @@
+package rehearsal
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"iter"
+	"net/http"
+	"slices"
+	"strings"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/client"
+	"terraform-provider-crusoe/internal/simulator"
+	"terraform-provider-crusoe/internal/tfplan"
+)
+
+// parallelism is Terraform's default.
+const parallelism = 10
+
+// stepFunc makes the calls of one step.
+type stepFunc func(context.Context, *client.Client, *tfplan.Step) error
+
+// walk runs steps as Terraform walks its graph: each as soon as those that it follows have succeeded, and several at
+// once. Two pools that are deleted together do more harm than one after the other, so that cannot be left out.
+//
+// Goroutines would give another result in each run. So each step is a coroutine, which runs until it asks the
+// simulator to wait. When all are waiting, the clock moves once for all of them.
+func walk(ctx context.Context, world *simulator.Simulator, steps []*tfplan.Step, do stepFunc) ([]failure, error) {
+	var running []*task
+	defer func() {
+		for _, t := range running {
+			t.stop()
+		}
+	}()
+	var failures []failure
+	queue := newStepQueue(steps)
+	for {
+		// A step that ends without waiting makes room for another at the same instant.
+		for i := 0; ; {
+			if i == len(running) {
+				step := queue.next(len(running))
+				if step == nil {
+					break
+				}
+				running = append(running, newTask(ctx, world, step, do))
+			}
+			if t := running[i]; t.resume() {
+				i++
+			} else if running = slices.Delete(running, i, i+1); queue.finish(t.step, t.err) {
+				failures = append(failures, failure{t.step, t.err})
+			}
+		}
+		if len(running) == 0 {
+			return failures, nil
+		}
+		if err := waitTogether(world, running); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// stepQueue hands out the steps that may start.
+type stepQueue struct {
+	waiting []*tfplan.Step
+	// succeeded has the steps that have ended or will never start.
+	succeeded map[*tfplan.Step]bool
+}
+
+func newStepQueue(steps []*tfplan.Step) *stepQueue {
+	return &stepQueue{waiting: slices.Clone(steps), succeeded: map[*tfplan.Step]bool{}}
+}
+
+func (q *stepQueue) next(running int) *tfplan.Step {
+	if running == parallelism || len(q.waiting) == 0 {
+		return nil
+	}
+	i := slices.IndexFunc(q.waiting, func(step *tfplan.Step) bool {
+		return !slices.ContainsFunc(step.Follows, func(earlier *tfplan.Step) bool { return !q.succeeded[earlier] })
+	})
+	if i < 0 && running > 0 {
+		return nil
+	}
+	// A plan shows dependencies only between whole resources, which can look like a cycle. No step may be lost to that.
+	i = max(i, 0)
+	step := q.waiting[i]
+	q.waiting = slices.Delete(q.waiting, i, i+1)
+	return step
+}
+
+// finish notes the end of a step, and reports whether it failed. If so, all that follows it is dropped.
+func (q *stepQueue) finish(step *tfplan.Step, err error) (failed bool) {
+	if err == nil {
+		q.succeeded[step] = true
+		return false
+	}
+	for dropped := []*tfplan.Step{step}; len(dropped) > 0; dropped = dropped[1:] {
+		q.waiting = slices.DeleteFunc(q.waiting, func(later *tfplan.Step) bool {
+			follows := slices.Contains(later.Follows, dropped[0])
+			if follows {
+				dropped = append(dropped, later)
+			}
+			return follows
+		})
+	}
+	return true
+}
+
+// task is a running step, and the transport of its client.
+type task struct {
+	step  *tfplan.Step
+	world *simulator.Simulator
+	next  func() (*http.Request, bool)
+	stop  func()
+	yield func(*http.Request) bool
+
+	// wait is the request that the task is waiting on, and answer what it gets when it is resumed.
+	wait   *http.Request
+	answer *http.Response
+	err    error
+}
+
+func newTask(ctx context.Context, world *simulator.Simulator, step *tfplan.Step, do stepFunc) *task {
+	t := &task{step: step, world: world}
+	ctx, cancel := context.WithCancel(ctx)
+	next, stop := iter.Pull(func(yield func(*http.Request) bool) {
+		defer cancel()
+		t.yield = yield
+		t.err = do(ctx, newClient(t), step)
+	})
+	t.next, t.stop = next, func() { cancel(); stop() }
+	return t
+}
+
+// resume runs the task until it waits, and reports false if it has ended instead.
+func (t *task) resume() (waiting bool) {
+	t.wait, waiting = t.next()
+	return waiting
+}
+
+func (t *task) RoundTrip(r *http.Request) (*http.Response, error) {
+	if !strings.HasSuffix(r.URL.Path, "/sim/wait") {
+		return t.world.RoundTrip(r)
+	}
+	if !t.yield(r) {
+		return nil, context.Canceled
+	}
+	return t.answer, nil
+}
+
+// waitTogether makes one wait that ends as soon as any task's would, and gives each task the answer.
+func waitTogether(world *simulator.Simulator, tasks []*task) error {
+	var joint api.WaitRequest
+	for i, t := range tasks {
+		var own api.WaitRequest
+		if err := json.NewDecoder(t.wait.Body).Decode(&own); err != nil {
+			return err
+		}
+		if i == 0 {
+			joint = own
+		}
+		joint.Seconds, joint.Pods = min(joint.Seconds, own.Seconds), joint.Pods || own.Pods
+	}
+	body, _ := json.Marshal(joint) // this type always encodes
+	request := tasks[0].wait.Clone(tasks[0].wait.Context())
+	request.Body = io.NopCloser(bytes.NewReader(body))
+	response, err := world.RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	for _, t := range tasks {
+		answer := *response
+		answer.Body, t.answer = io.NopCloser(bytes.NewReader(text)), &answer
+	}
+	return err
+}
