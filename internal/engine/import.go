@@ -36,39 +36,49 @@ type ImportedCluster struct {
 	Snapshot *kube.Snapshot
 }
 
-// ImportedIDs are those that the world gave to a Fleet.
-type ImportedIDs struct {
+// ImportResult is what became of a Fleet.
+type ImportResult struct {
 	// Clusters is in the Fleet's order.
-	Clusters []string
-	// ByRealID has its keys in lower case.
-	ByRealID map[string]string
+	Clusters []ClusterResult
+	IDs      ImportedIDs
 }
+
+// ClusterResult is what became of one cluster.
+type ClusterResult struct {
+	ID string
+	// Held are the pods that stay Pending for a cause that the model lacks.
+	Held []kube.Ref
+}
+
+// ImportedIDs has the world's ID for each real one, which is in lower case.
+type ImportedIDs map[string]string
 
 func (ids ImportedIDs) add(realID, id string) string {
 	if realID != "" {
-		ids.ByRealID[strings.ToLower(realID)] = id
+		ids[strings.ToLower(realID)] = id
 	}
 	return id
 }
 
 // translate leaves the ID of an object that was not imported, which then stands in for it.
 func (ids ImportedIDs) translate(realID string) string {
-	return cmp.Or(ids.ByRealID[strings.ToLower(realID)], realID)
+	return cmp.Or(ids[strings.ToLower(realID)], realID)
 }
 
 // Import adds a fleet to a project as it stands. It is held to none of the rules for new objects, since it exists.
-func (w *World) Import(project string, fleet Fleet) (ImportedIDs, error) {
-	ids := ImportedIDs{ByRealID: map[string]string{}}
+func (w *World) Import(project string, fleet Fleet) (ImportResult, error) {
+	result := ImportResult{IDs: ImportedIDs{}}
 	w.addInstanceTypes(fleet.Types)
-	w.importVPC(project, fleet, ids)
+	w.importVPC(project, fleet, result.IDs)
 	for _, imported := range fleet.Clusters {
 		if slices.ContainsFunc(w.clusters(), func(c *cluster) bool { return c.Name == imported.Name }) {
-			return ids, api.Conflict("the world already has a cluster named %q; "+
+			return ImportResult{}, api.Conflict("the world already has a cluster named %q; "+
 				"import into another world, or empty this one with: crusoe sim reset", imported.Name)
 		}
-		ids.Clusters = append(ids.Clusters, w.importCluster(project, imported, ids))
+		c := w.importCluster(project, imported, result.IDs)
+		result.Clusters = append(result.Clusters, ClusterResult{c.ID, w.importKubernetes(c, imported)})
 	}
-	return ids, nil
+	return result, nil
 }
 
 func (w *World) importVPC(project string, fleet Fleet, ids ImportedIDs) {
@@ -94,7 +104,7 @@ func (w *World) importVPC(project string, fleet Fleet, ids ImportedIDs) {
 	}
 }
 
-func (w *World) importCluster(project string, imported ImportedCluster, ids ImportedIDs) string {
+func (w *World) importCluster(project string, imported ImportedCluster, ids ImportedIDs) *cluster {
 	req := imported.ClusterPost
 	req.Location, req.SubnetID = cmp.Or(req.Location, standInLocation), ids.translate(req.SubnetID)
 	version, err := api.ParseClusterVersion(req.Version)
@@ -121,16 +131,20 @@ func (w *World) importCluster(project string, imported ImportedCluster, ids Impo
 	message := fmt.Sprintf("imported as a CMK v%d cluster, with %s and %s",
 		c.Generation, api.Plural(len(c.Pools), "node pool"), api.Plural(nodes, "node"))
 	w.logCluster(c, api.EventClusterImported, message)
+	return c
+}
 
-	if imported.Snapshot != nil || len(w.groups(w.pools(c))) > 0 {
-		k := w.ensureKubernetes(c.ID)
-		k.OtherNodes = imported.Nodes
-		w.attach(k)
-		k.Objects.Import(cmp.Or(imported.Snapshot, &kube.Snapshot{}))
-		// A dump is not taken at one instant, so controllers may find work in it. They wait, so that the world
-		// starts as the dump stands.
-		start := api.Due{At: w.Now().Add(time.Second), Subject: c.Name, What: "its controllers start"}
-		w.setTimer(kindKubernetes, c.ID, start)
+// importKubernetes returns the pods that are held.
+func (w *World) importKubernetes(c *cluster, imported ImportedCluster) []kube.Ref {
+	if autoscaled := len(w.groups(w.pools(c))) > 0; imported.Snapshot == nil && !autoscaled {
+		return nil
 	}
-	return c.ID
+	k := w.ensureKubernetes(c.ID)
+	k.OtherNodes = imported.Nodes
+	w.attach(k)
+	// A dump is not taken at one instant, so controllers may find work in it. They wait, so that the world starts
+	// as the dump stands.
+	start := api.Due{At: w.Now().Add(time.Second), Subject: c.Name, What: "its controllers start"}
+	w.setTimer(kindKubernetes, c.ID, start)
+	return k.Objects.Import(cmp.Or(imported.Snapshot, &kube.Snapshot{}))
 }

@@ -71,6 +71,9 @@ func (w *World) clusterStatus(c *cluster) api.ClusterStatus {
 	if k == nil {
 		return status
 	}
+	for _, n := range k.OtherNodes {
+		status.Nodes = append(status.Nodes, nodeStatus(&pool{}, &vm{Node: n, Created: n.Created, Registered: true}))
+	}
 	for _, summary := range k.Objects.Summaries() {
 		status.Workloads = append(status.Workloads, workloadStatus(summary))
 	}

@@ -84,8 +84,10 @@ func (w *World) resolveTarget(kind trigger, req api.EventRequest) api.EventReque
 
 func (w *World) targetNode(kind trigger, req api.EventRequest, clusterID string) (*pool, *vm, error) {
 	if req.Node != "" {
-		if p, v := w.findVM(req.Node); v != nil {
-			return p, v, nil
+		for _, in := range []string{clusterID, ""} {
+			if p, v := w.findVMIn(in, req.Node); v != nil {
+				return p, v, nil
+			}
 		}
 		var names []string
 		for _, ref := range w.poolRefs("") {

@@ -35,9 +35,12 @@ func (w *World) vmToAPI(p *pool, v *vm) api.VM {
 }
 
 // findVM finds a VM by its ID, or by either form of its name.
-func (w *World) findVM(target string) (*pool, *vm) {
+func (w *World) findVM(target string) (*pool, *vm) { return w.findVMIn("", target) }
+
+// findVMIn looks in one cluster, or with "" in all. Two imported clusters can have VMs of one name.
+func (w *World) findVMIn(clusterID, target string) (*pool, *vm) {
 	target = strings.ToLower(target)
-	for _, ref := range w.poolRefs("") {
+	for _, ref := range w.poolRefs(clusterID) {
 		mayBeRealName := ref.NodePrefix != "" && !isUUID(target)
 		if mayBeRealName || strings.Contains(target, ref.ID[:tagLength]) {
 			p := must[pool](w, kindPool, ref.ID)

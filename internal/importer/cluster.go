@@ -99,6 +99,7 @@ func (c *clusterBuilder) describeControlPlane() {
 			NodeCIDRMaskSize: s.NodeMask,
 			ServiceCIDR:      s.ServiceCIDR,
 			Private:          s.Private,
+			RoutingMode:      s.RoutingMode,
 		}
 		c.imported.RealProjectID = s.ProjectID
 		if s.Name != c.name {

@@ -74,7 +74,7 @@ func Import(ctx context.Context, sim *simulator.Simulator, in Input) (Result, er
 	}
 	var b *builder
 	project := engine.ProjectID(cmp.Or(in.Project, engine.DefaultProject))
-	ids, err := sim.Import(ctx, project, func(now time.Time) engine.Fleet {
+	imported, err := sim.Import(ctx, project, func(now time.Time) engine.Fleet {
 		b = &builder{state: state, generation: in.Generation, now: now}
 		b.build(sources)
 		return b.fleet
@@ -82,12 +82,18 @@ func Import(ctx context.Context, sim *simulator.Simulator, in Input) (Result, er
 	if err != nil {
 		return Result{}, err
 	}
-	result := Result{Clusters: append([]Cluster{}, b.clusters...), IDs: ids.ByRealID, Notices: append([]Notice{}, b.notices...)}
-	for i, c := range result.Clusters {
-		result.Clusters[i].ID = ids.Clusters[i]
+	return b.result(imported), nil
+}
+
+// result completes what the builder has gathered with what the world made of it.
+func (b *builder) result(imported engine.ImportResult) Result {
+	for i, made := range imported.Clusters {
+		c := &b.clusters[i]
+		c.ID = made.ID
 		for j, p := range c.Pools {
-			c.Pools[j].ID = ids.ByRealID[p.RealID]
+			c.Pools[j].ID = imported.IDs[p.RealID]
 		}
+		b.noteRefs(NotModelled, "Pods that wait for a volume, another scheduler or a cause unknown here stay Pending", made.Held)
 	}
-	return result, nil
+	return Result{append([]Cluster{}, b.clusters...), imported.IDs, append([]Notice{}, b.notices...)}
 }

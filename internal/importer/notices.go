@@ -29,20 +29,22 @@ func (b *builder) note(kind NoticeKind, format string, args ...any) {
 	b.notices = append(b.notices, Notice{kind, fmt.Sprintf(format, args...)})
 }
 
+// noteRefs says something of some objects, if there are any.
+func (b *builder) noteRefs(kind NoticeKind, text string, refs []kube.Ref) {
+	if len(refs) > 0 {
+		b.note(kind, "%s: %s.", text, summarize(refs))
+	}
+}
+
 // noteGaps tells what the dump of a cluster left to be assumed.
 func (b *builder) noteGaps(file string, gaps dump.Gaps) {
-	list := func(kind NoticeKind, text string, refs []kube.Ref) {
-		if len(refs) > 0 {
-			b.note(kind, "%s: %s.", text, summarize(refs))
-		}
-	}
-	list(NotModelled, "A pod whose controller is not simulated is assumed to be replaced by a copy when it ends",
+	b.noteRefs(NotModelled, "A pod whose controller is not simulated is assumed to be replaced by a copy when it ends",
 		gaps.UnknownOwners)
-	list(NotModelled, "DaemonSets that the dump lacks are assumed to run on nodes like those that they run on now",
+	b.noteRefs(NotModelled, "DaemonSets that the dump lacks are assumed to run on nodes like those that they run on now",
 		gaps.MissingDaemonSets)
-	list(NotModelled, "Static pods stay on their nodes, and new nodes get none", gaps.StaticPods)
-	list(Information, "Pods that have had time to start and are not Ready are assumed to stay so", gaps.Stuck)
-	list(Information, "Pods on nodes that the dump lacks are garbage-collected once time passes", gaps.Homeless)
+	b.noteRefs(NotModelled, "Static pods stay on their nodes, and new nodes get none", gaps.StaticPods)
+	b.noteRefs(Information, "Pods that have had time to start and are not Ready are assumed to stay so", gaps.Stuck)
+	b.noteRefs(Information, "Pods on nodes that the dump lacks are garbage-collected once time passes", gaps.Homeless)
 	if gaps.OnlyNamespace != "" {
 		b.note(NotModelled, "All pods of %s are in the namespace %s. If kubectl ran without -A, the others are missing.",
 			file, gaps.OnlyNamespace)

@@ -65,7 +65,7 @@ func newState(resources []resource) (*State, error) {
 			seen[id.ref().ID] = managed
 			err = read(s, r)
 		}
-		if err != nil {
+		if err != nil && managed { // a data source only adds detail
 			return nil, fmt.Errorf("%s: %w", r.address, err)
 		}
 	}
@@ -100,6 +100,7 @@ type clusterState struct {
 	ServiceCIDR string   `json:"service_cluster_ip_range"`
 	NodeMask    int      `json:"node_cidr_mask_size"`
 	Private     bool     `json:"private"`
+	RoutingMode string   `json:"routing_mode"`
 	AddOns      []string `json:"add_ons"`
 	PoolIDs     []string `json:"nodepool_ids"`
 	Generation  int      `json:"control_plane_generation"`
@@ -112,12 +113,12 @@ func (s *State) readCluster(r resource) error {
 	}
 	c.ID = c.ref().ID
 	_, versionErr := api.ParseClusterVersion(c.Version)
-	err := cmp.Or(api.CheckName(c.Name), versionErr)
-	if r.mode == tfjson.ManagedResourceMode {
-		s.clusters = append(s.clusters, c)
+	if err := cmp.Or(api.CheckName(c.Name), versionErr); err != nil {
 		return err
 	}
-	if err == nil {
+	if r.mode == tfjson.ManagedResourceMode {
+		s.clusters = append(s.clusters, c)
+	} else {
 		s.lookups = append(s.lookups, c)
 	}
 	return nil
@@ -160,16 +161,20 @@ func (s *State) readPool(r resource) error {
 	if p.Labels == nil { // the configuration names none, and the pool keeps those that it has
 		p.Labels = api.NodePool{NodeLabels: p.AllLabels}.RequestedLabels(nil)
 	}
+	if p.Autoscaling.On() && p.InstanceIDs != nil { // instance_count may be only where the autoscaler began
+		p.Count = len(p.InstanceIDs)
+	}
 	p.dropSensitive(r.sensitive)
-	s.pools = append(s.pools, p)
+	sameName := func(other *poolState) bool { return other.ClusterID == p.ClusterID && other.Name == p.Name }
 	switch {
 	case p.ClusterID == "" || p.Type == "":
 		return errors.New("it has no cluster_id or no type")
 	case p.Count < 0 || max(p.Count, len(p.InstanceIDs)) > engine.MaxClusterNodes:
 		return fmt.Errorf("instance_count must be 0 to %d, not %d", engine.MaxClusterNodes, p.Count)
-	case slices.ContainsFunc(s.pools, func(o *poolState) bool { return o != p && o.ClusterID == p.ClusterID && o.Name == p.Name }):
+	case slices.ContainsFunc(s.pools, sameName):
 		return fmt.Errorf("its cluster has another pool named %q; run terraform refresh", p.Name)
 	}
+	s.pools = append(s.pools, p)
 	return api.CheckName(p.Name)
 }
 

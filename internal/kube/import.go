@@ -45,8 +45,9 @@ func Adopt(obj Object) (pods int, err error) {
 }
 
 // Import fills a new cluster, which has its nodes, with a snapshot that the caller no longer uses. It runs no
-// controller: every workload and node is left queued for the next Reconcile.
-func (c *Cluster) Import(snapshot *Snapshot) {
+// controller: every workload and node is left queued for the next Reconcile. It returns the pods that stay Pending
+// for a cause that the model lacks.
+func (c *Cluster) Import(snapshot *Snapshot) (held []Ref) {
 	for _, obj := range snapshot.Objects {
 		c.ensureUID(obj)
 		c.store.PutObject(obj)
@@ -78,6 +79,12 @@ func (c *Cluster) Import(snapshot *Snapshot) {
 		c.store.Restore(w)
 	}
 	c.holdUnexplained(pods)
+	for _, p := range pods {
+		if p.Held && p.Active() {
+			held = append(held, p.Ref())
+		}
+	}
+	return held
 }
 
 func (c *Cluster) ensureUID(obj Object) {

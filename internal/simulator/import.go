@@ -13,13 +13,13 @@ func (s *Simulator) Import(
 	ctx context.Context,
 	projectID string,
 	build func(now time.Time) engine.Fleet,
-) (ids engine.ImportedIDs, err error) {
+) (result engine.ImportResult, err error) {
 	err = s.update(ctx, func(w *engine.World) (err error) {
-		ids, err = w.Import(projectID, build(w.Now()))
+		result, err = w.Import(projectID, build(w.Now()))
 		return err
 	})
 	if err != nil {
-		return ids, s.apiError(err)
+		return result, s.apiError(err)
 	}
-	return ids, nil
+	return result, nil
 }
