@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +15,16 @@ import (
 	"terraform-provider-crusoe/internal/client"
 	"terraform-provider-crusoe/internal/importer"
 )
+
+// importMemory leaves some of 2 GiB for what the Go runtime does not count.
+const importMemory = 1750 << 20
+
+// limitMemory has garbage collected sooner as the process nears a size, unless the user has set one.
+func limitMemory(bytes int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(bytes)
+	}
+}
 
 func (a *app) importFleet() *cobra.Command {
 	var stateFile string
@@ -27,6 +38,7 @@ func (a *app) importFleet() *cobra.Command {
 			if cmd.Flags().Changed("generation") && generation != 1 && generation != 2 {
 				return fmt.Errorf("--generation must be 1 or 2, not %d", generation)
 			}
+			limitMemory(importMemory)
 			result, err := withProgress(ctx, "Importing", func(ctx context.Context) (importer.Result, error) {
 				return a.importFiles(ctx, stateFile, dumps, generation)
 			})
@@ -38,13 +50,28 @@ func (a *app) importFleet() *cobra.Command {
 	cmd.Long = cmd.Short + ". Either is enough alone. Nothing is sent anywhere.\nMake a cluster's dump with:\n\n  " +
 		importer.DumpCommand
 	flags := cmd.Flags()
-	flags.StringVar(&stateFile, "state", "", "a terraform.tfstate or the output of terraform show -json, as a `FILE` or \"-\" for stdin")
-	flags.StringArrayVar(&dumps, "cluster", nil, "kubectl's JSON or YAML, as `[NAME=]FILE` or \"-\" for stdin; can be repeated")
+	flags.StringVar(
+		&stateFile,
+		"state",
+		"",
+		"a terraform.tfstate or the output of terraform show -json, as a `FILE` or \"-\" for stdin",
+	)
+	flags.StringArrayVar(
+		&dumps,
+		"cluster",
+		nil,
+		"kubectl's JSON or YAML, as `[NAME=]FILE` or \"-\" for stdin; can be repeated",
+	)
 	flags.IntVar(&generation, "generation", 0, "generation of CMK, 1 or 2, if not the one that is inferred")
 	return cmd
 }
 
-func (a *app) importFiles(ctx context.Context, stateFile string, dumps []string, generation int) (importer.Result, error) {
+func (a *app) importFiles(
+	ctx context.Context,
+	stateFile string,
+	dumps []string,
+	generation int,
+) (importer.Result, error) {
 	in := importer.Input{Generation: generation, Project: a.client.Settings().Project}
 	var files inputFiles
 	var err error

@@ -162,7 +162,12 @@ func (w *World) resembleSiblings(p *pool, n *kube.Node) {
 		n.Allocatable[corev1.ResourceEphemeralStorage] = catalogue[corev1.ResourceEphemeralStorage]
 	}
 	for _, t := range p.Profile.Taints {
-		if taint := kubeTaint(t); !slices.ContainsFunc(n.Taints, func(own corev1.Taint) bool { return own.MatchTaint(&taint) }) {
+		if taint := kubeTaint(
+			t,
+		); !slices.ContainsFunc(
+			n.Taints,
+			func(own corev1.Taint) bool { return own.MatchTaint(&taint) },
+		) {
 			n.AddTaint(taint, w.Now())
 		}
 	}

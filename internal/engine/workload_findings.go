@@ -137,6 +137,15 @@ func (d *diagnosis) stranded(c *cluster, k *kube.Cluster, templates []*kube.Node
 		f.Remedy = misfitRemedy(m)
 		findings = append(findings, f)
 	}
+	for _, m := range k.Held() {
+		f := newFinding(api.WorkloadStranded, api.SeverityError, m.Owner, m.Pods)
+		f.Message = fmt.Sprintf("%s had %s Pending at import, for a cause that is not simulated: %s",
+			m.Owner, api.Plural(m.Pods, "pod"), m.SchedulerMessage)
+		f.Remedy = "Look into it in the real cluster. Here the pods stay Pending until they are deleted."
+		if !stays[m.Owner] { // which has its finding already
+			findings = append(findings, f)
+		}
+	}
 	return findings
 }
 

@@ -109,8 +109,12 @@ func (c *clusterBuilder) describeControlPlane() {
 	}
 	post.Location, post.Version, c.imported.VersionUnknown = c.guessLocation(), c.newestNodeVersion(), true
 	if c.realID != "" {
-		c.note(NotModelled, "The state lacks cluster %s, so it is imported as %s, with no add-ons, and takes pools of any version.",
-			c.realID, c.name)
+		c.note(
+			NotModelled,
+			"The state lacks cluster %s, so it is imported as %s, with no add-ons, and takes pools of any version.",
+			c.realID,
+			c.name,
+		)
 	}
 }
 

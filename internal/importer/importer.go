@@ -93,7 +93,11 @@ func (b *builder) result(imported engine.ImportResult) Result {
 		for j, p := range c.Pools {
 			c.Pools[j].ID = imported.IDs[p.RealID]
 		}
-		b.noteRefs(NotModelled, "Pods that wait for a volume, another scheduler or a cause unknown here stay Pending", made.Held)
+		b.noteRefs(
+			NotModelled,
+			"Pods that wait for a volume, another scheduler or a cause unknown here stay Pending",
+			made.Held,
+		)
 	}
 	return Result{append([]Cluster{}, b.clusters...), imported.IDs, append([]Notice{}, b.notices...)}
 }

@@ -66,7 +66,12 @@ func (c *clusterBuilder) ensureType(p *poolState, members []*dump.Node) {
 		c.note(NotModelled, "Pool %s has the type %s, which the catalogue lacks, and no node shows its size. "+
 			"It is assumed to have %d vCPUs, %d GB and %s.", p.Name, p.Type, t.CPUCores, t.MemoryGB, api.Plural(t.GPUs, "GPU"))
 	} else {
-		c.note(Information, "Pool %s has the type %s, which the catalogue lacks. Its size is taken from its nodes.", p.Name, p.Type)
+		c.note(
+			Information,
+			"Pool %s has the type %s, which the catalogue lacks. Its size is taken from its nodes.",
+			p.Name,
+			p.Type,
+		)
 	}
 	t.Name = p.Type
 	c.fleet.Types = append(c.fleet.Types, t)

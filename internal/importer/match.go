@@ -35,7 +35,12 @@ func matchDumps(state *State, dumps []*Dump) ([]*source, error) {
 		case err != nil:
 			return nil, fmt.Errorf("%s: %w", d.File, err)
 		case s.dump != nil:
-			return nil, fmt.Errorf("%s and %s are dumps of one cluster; give one, made with: %s", s.dump.File, d.File, dump.Command)
+			return nil, fmt.Errorf(
+				"%s and %s are dumps of one cluster; give one, made with: %s",
+				s.dump.File,
+				d.File,
+				dump.Command,
+			)
 		}
 		s.dump, s.name = d, cmp.Or(s.name, d.Cluster)
 	}
@@ -83,7 +88,11 @@ func findCluster(sources []*source, d *Dump, stateFile string) (*source, error) 
 	}
 	switch s := found[0]; {
 	case len(found) > 1:
-		return nil, fmt.Errorf("its nodes are in pools of %d clusters; make a dump of each with: %s", len(found), dump.Command)
+		return nil, fmt.Errorf(
+			"its nodes are in pools of %d clusters; make a dump of each with: %s",
+			len(found),
+			dump.Command,
+		)
 	case !s.mayBeNamed(d.Cluster):
 		return nil, fmt.Errorf("it is a dump of another cluster: by its nodes' pools of %s, not of %s; "+
 			"leave the name out, or choose the right cluster with kubectl config use-context, and run: %s",

@@ -121,8 +121,11 @@ func (c *clusterBuilder) requestOf(p *poolState, members []*dump.Node) api.NodeP
 // fillInSecrets takes from the nodes the values of labels and taints that the state marks sensitive.
 func (c *clusterBuilder) fillInSecrets(post *api.NodePoolPost, p *poolState, members []*dump.Node) {
 	if len(members) == 0 {
-		c.note(NotModelled, "Pool %s has labels or taints whose values are sensitive, and no node shows them, so they are empty.",
-			p.Name)
+		c.note(
+			NotModelled,
+			"Pool %s has labels or taints whose values are sensitive, and no node shows them, so they are empty.",
+			p.Name,
+		)
 		return
 	}
 	newest := members[len(members)-1]

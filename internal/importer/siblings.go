@@ -95,8 +95,12 @@ func (c *clusterBuilder) profileOf(pool api.NodePoolPost, members []*dump.Node) 
 		}
 	}
 	if slices.Sort(unexplained); len(unexplained) > 0 {
-		c.note(NotModelled, "Every node of pool %s has %s, which neither the pool nor a known add-on gives. New nodes will not.",
-			pool.Name, summarize(unexplained))
+		c.note(
+			NotModelled,
+			"Every node of pool %s has %s, which neither the pool nor a known add-on gives. New nodes will not.",
+			pool.Name,
+			summarize(unexplained),
+		)
 	}
 	profile.Unsettled = unsettledKeys(members, shared)
 	return profile

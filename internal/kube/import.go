@@ -94,19 +94,36 @@ func (c *Cluster) ensureUID(obj Object) {
 }
 
 // holdUnexplained holds the pods for which the real scheduler found no node and the model would. Their cause is
-// something that the model lacks. The others wait as any pod does, with the model's message.
+// something that the model lacks. The others wait as any pod does.
 func (c *Cluster) holdUnexplained(pods []*state.Pod) {
 	var unexplained []*state.Pod
 	for _, p := range pods {
-		switch {
-		case !p.Waiting() || p.Message == "":
-		case c.scheduler.Unfit(p) == "":
+		if p.Waiting() && p.Message != "" && p.Nominated == "" && c.scheduler.Unfit(p) == "" {
 			unexplained = append(unexplained, p)
-		default:
-			p.Message = ""
 		}
 	}
 	for _, p := range unexplained {
 		c.store.UpdatePod(p, func() { p.Held = true })
 	}
+}
+
+// whyPending is the scheduler's message. An imported pod has the real scheduler's until its workload is first synced.
+func (c *Cluster) whyPending(p *state.Pod) string {
+	if p.Waiting() && p.Message != "" && p.Workload().Queued {
+		return p.Message
+	}
+	return c.scheduler.Unfit(p)
+}
+
+// Held returns, in order, the workloads with imported pods that stay Pending for a cause that the model lacks.
+func (c *Cluster) Held() []Misfit {
+	var misfits []Misfit
+	for _, w := range c.store.Entries() {
+		if held := c.store.Load(w).Counts().Held; held > 0 {
+			pods := slices.Collect(w.Pods())
+			first := pods[slices.IndexFunc(pods, func(p *state.Pod) bool { return p.Held && p.Active() })]
+			misfits = append(misfits, Misfit{Owner: topOwner(w), Pods: held, SchedulerMessage: first.Message})
+		}
+	}
+	return mergeMisfits(misfits)
 }

@@ -113,7 +113,7 @@ func (c *Cluster) Unsuited(templates []*Node, unlikeSuccessors map[string]bool) 
 			continue
 		}
 		for _, r := range c.store.Load(w).Revisions {
-			if running := r.Counts.Active - r.Counts.Waiting; running > 0 && !now.suit(r.Info()) {
+			if running := r.Counts.Active - r.Counts.Waiting - r.Counts.Held; running > 0 && !now.suit(r.Info()) {
 				misfits = append(misfits, now.misfit(r, running))
 			}
 		}

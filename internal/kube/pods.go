@@ -76,7 +76,7 @@ func (c *Cluster) podObject(p *state.Pod) *corev1.Pod {
 			OwnerReferences:   controller.PodOwners(c.store, p),
 		},
 		Spec:   info.Spec,
-		Status: kubelet.PodStatus(c.store, p, c.scheduler.Unfit(p)),
+		Status: kubelet.PodStatus(c.store, p, c.whyPending(p)),
 	}
 	obj.Spec.NodeName, obj.Spec.SchedulingGates = p.Node, p.Gates()
 	if w.Kind.PodLabels != nil {
@@ -140,7 +140,7 @@ func (c *Cluster) podSummary(p *state.Pod) PodSummary {
 		Owner:     owner.Name,
 		Node:      p.Node,
 		Status:    kubelet.PrintedStatus(p),
-		Message:   cmp.Or(c.scheduler.Unfit(p), p.Message),
+		Message:   cmp.Or(c.whyPending(p), p.Message),
 	}
 }
 

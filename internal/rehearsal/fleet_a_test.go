@@ -26,7 +26,9 @@ import (
 // default/web, coredns and data/queue (1 replica, which its budget never lets go).
 const fleetA = "../importer/testdata/fleet-a/"
 
-var fleetADump = sync.OnceValues(func() ([]byte, error) { return os.ReadFile(fleetA + "cluster.json") })
+var fleetADump = sync.OnceValues(func() ([]byte, error) {
+	return os.ReadFile("../../examples/rehearsal/cluster.json")
+})
 
 // fixture is the input of a rehearsal, in a form that a test can change.
 type fixture struct {

@@ -33,7 +33,13 @@ type controller struct {
 }
 
 // controllerItem completes an object that has no template yet. into points at its template.
-func controllerItem(it item, obj object.Object, into *corev1.PodTemplateSpec, t *template, specs *specTable) (item, error) {
+func controllerItem(
+	it item,
+	obj object.Object,
+	into *corev1.PodTemplateSpec,
+	t *template,
+	specs *specTable,
+) (item, error) {
 	var err error
 	it.controller = &controller{object: obj, template: into}
 	if *into, err = t.parse(specs); err != nil {
@@ -150,14 +156,14 @@ func decodeJob(body []byte, specs *specTable) (item, error) {
 	it := raw.Metadata.item()
 	obj := &batchv1.Job{ObjectMeta: raw.Metadata.objectMeta(it), Spec: raw.Spec.JobSpec}
 	it, err := controllerItem(it, obj, &obj.Spec.Template, &raw.Spec.Template, specs)
-	if obj.Status = storedJobStatus(raw.Status); len(obj.Status.Conditions) > 0 {
-		it.controller.requested = 0
-		it.latest = latest(it.latest, obj.Status.Conditions[0].LastTransitionTime.Time)
+	obj.Status = storedJobStatus(raw.Status)
+	for _, c := range obj.Status.Conditions {
+		it.controller.requested, it.latest = 0, latest(it.latest, c.LastTransitionTime.Time)
 	}
 	return it, err
 }
 
-// storedJobStatus keeps what the model cannot work out from the pods. Its one condition says how the Job ended.
+// storedJobStatus keeps what the model cannot work out from the pods. Any condition that holds means that no pod is wanted.
 func storedJobStatus(status batchv1.JobStatus) batchv1.JobStatus {
 	stored := batchv1.JobStatus{
 		StartTime:        status.StartTime,
@@ -168,8 +174,8 @@ func storedJobStatus(status batchv1.JobStatus) batchv1.JobStatus {
 		FailedIndexes:    status.FailedIndexes,
 	}
 	for _, c := range status.Conditions {
-		if (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue {
-			stored.Conditions = []batchv1.JobCondition{c}
+		if c.Status == corev1.ConditionTrue {
+			stored.Conditions = append(stored.Conditions, c)
 		}
 	}
 	return stored

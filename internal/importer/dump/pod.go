@@ -27,6 +27,8 @@ type pod struct {
 	spec *corev1.PodSpec
 	// target is the node that a DaemonSet's pod was made for.
 	node, target, ip string
+	// nominated is the node on which a Pending pod has preempted others.
+	nominated string
 
 	phase corev1.PodPhase
 	// reason and message are the pod's own, which a kubelet gives when it evicts or rejects it.
@@ -37,6 +39,7 @@ type pod struct {
 	containerReason        string
 	ready, containersReady bool
 	restarts               int
+	exitCode               int32
 
 	created, bound, started, readyChanged, finished time.Time
 	// deleted is when the grace period ends.
@@ -56,6 +59,7 @@ type containerStatus struct {
 // containerState leaves out the message, which is the container's own output.
 type containerState struct {
 	Reason   string    `json:"reason"`
+	ExitCode int32     `json:"exitCode"`
 	Started  time.Time `json:"startedAt"`
 	Finished time.Time `json:"finishedAt"`
 }
@@ -65,6 +69,7 @@ type podStatus struct {
 	Reason         string            `json:"reason"`
 	Message        string            `json:"message"`
 	IP             string            `json:"podIP"`
+	Nominated      string            `json:"nominatedNodeName"`
 	Conditions     conditions        `json:"conditions"`
 	InitContainers []containerStatus `json:"initContainerStatuses"`
 	Containers     []containerStatus `json:"containerStatuses"`
@@ -151,7 +156,7 @@ func (p *pod) readStatus(status *podStatus) {
 	p.phase, p.reason, p.message, p.ip = status.Phase, status.Reason, status.Message, status.IP
 	p.ready, p.readyChanged = ready.holds(), ready.Since
 	if p.node == "" {
-		p.unscheduled = scheduled.Message
+		p.unscheduled, p.nominated = scheduled.Message, status.Nominated
 	} else {
 		p.bound = firstKnown(scheduled.Since, p.created)
 	}
@@ -163,6 +168,7 @@ func (p *pod) readStatus(status *podStatus) {
 	for _, c := range status.Containers {
 		p.containerReason = cmp.Or(p.containerReason, c.trouble())
 		p.restarts = max(p.restarts, c.Restarts) // the model has one count for all containers
+		p.exitCode = cmp.Or(p.exitCode, c.State.Terminated.ExitCode)
 		p.started = latest(p.started, c.State.Running.Started, c.State.Terminated.Started)
 		p.finished = latest(p.finished, c.State.Terminated.Finished)
 	}

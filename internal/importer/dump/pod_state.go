@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +18,8 @@ const (
 	maxStartTime = 2 * time.Hour
 	// minCreateTime is how long any pod is given to pull its images and mount its volumes.
 	minCreateTime = 10 * time.Minute
+	// statusDelay is how long a kubelet may take to first report that a pod is not Ready.
+	statusDelay = 2 * time.Second
 )
 
 // startTime is the median time from being bound to being Ready, of the pods that never restarted. It may be zero.
@@ -44,6 +47,7 @@ func (b *builder) model(p *pod, usualStart time.Duration) *state.Pod {
 		Target:   p.target,
 		IP:       p.ip,
 		Restarts: p.restarts,
+		Counted:  !p.active(), // in the status of its Job, if it has one
 	}
 	if p.node != "" {
 		m.Bound = b.clock.instant(p.bound)
@@ -55,7 +59,7 @@ func (b *builder) model(p *pod, usualStart time.Duration) *state.Pod {
 	case p.ended():
 		b.modelEnded(m, p)
 	case p.node == "":
-		modelUnbound(m, p)
+		b.modelUnbound(m, p)
 	case p.phase == corev1.PodPending || p.phase == "":
 		b.modelCreating(m, p, usualStart)
 	default:
@@ -68,6 +72,7 @@ func (b *builder) modelEnded(m *state.Pod, p *pod) {
 	m.Phase, m.FinishedAt = p.phase, b.clock.instant(firstKnown(p.finished, p.readyChanged, p.created))
 	if p.phase == corev1.PodFailed {
 		m.Reason, m.Message = cmp.Or(p.reason, p.containerReason, string(corev1.PodFailed)), p.message
+		m.ExitCode = p.exitCode
 	}
 	// The model shows a reason and a message of the pod's own only if it has no containers to show.
 	if p.node != "" && p.reason == "" {
@@ -75,12 +80,18 @@ func (b *builder) modelEnded(m *state.Pod, p *pod) {
 	}
 }
 
-// unmodelledRefusal matches the scheduler's messages about volumes and resource claims.
-var unmodelledRefusal = regexp.MustCompile(`(?i)volume|claim`)
+var unmodelledCauses = regexp.MustCompile(`(?i)volume|claim`)
+
+// refusedForUnmodelledCause reads only the first sentence of the scheduler's message. The next ones are about
+// preemption, and speak of claims whatever the cause.
+func refusedForUnmodelledCause(message string) bool {
+	refusals, _, _ := strings.Cut(message, ". ")
+	return unmodelledCauses.MatchString(refusals)
+}
 
 // modelUnbound holds a pod that waits for something that the model lacks. Of the others, the model holds those
 // for which it finds a node although the real scheduler found none.
-func modelUnbound(m *state.Pod, p *pod) {
+func (b *builder) modelUnbound(m *state.Pod, p *pod) {
 	if len(p.spec.SchedulingGates) > 0 {
 		return
 	}
@@ -89,8 +100,10 @@ func modelUnbound(m *state.Pod, p *pod) {
 	switch {
 	case scheduler != corev1.DefaultSchedulerName:
 		m.Held, m.Message = true, cmp.Or(m.Message, "waiting for the scheduler "+scheduler)
-	case m.Terminating() || unmodelledRefusal.MatchString(m.Message):
+	case m.Terminating() || refusedForUnmodelledCause(m.Message):
 		m.Held = true
+	case b.dump.nodes[p.nominated] != nil:
+		m.Nominated = p.nominated
 	}
 }
 
@@ -101,7 +114,7 @@ func (b *builder) modelCreating(m *state.Pod, p *pod, usualStart time.Duration) 
 	}
 }
 
-// modelRunning takes a pod that is not Ready to be starting only until it has had twice the usual time.
+// modelRunning takes a pod that has never been Ready to be starting, but only until it has had twice the usual time.
 func (b *builder) modelRunning(m *state.Pod, p *pod, usualStart time.Duration) {
 	m.Phase, m.Starts = corev1.PodRunning, b.clock.instant(firstKnown(p.started, p.bound))
 	for _, c := range p.spec.Containers {
@@ -110,7 +123,8 @@ func (b *builder) modelRunning(m *state.Pod, p *pod, usualStart time.Duration) {
 		}
 	}
 	node := b.dump.nodes[p.node]
-	starting := p.restarts == 0 && p.containerReason == "" && b.clock.now.Sub(m.Bound.Time()) < 2*usualStart
+	wasReady := p.readyChanged.Sub(latest(p.bound, p.started)) > statusDelay
+	starting := !wasReady && p.restarts == 0 && p.containerReason == "" && b.clock.now.Sub(m.Bound.Time()) < 2*usualStart
 	switch {
 	case p.ready:
 		m.ReadySince = b.clock.instant(firstKnown(p.readyChanged, p.bound))

@@ -27,7 +27,11 @@ type shapeKey struct {
 }
 
 // identityLabels differ from pod to pod, even if there is only one at present.
-var identityLabels = []string{appsv1.StatefulSetPodNameLabel, appsv1.PodIndexLabel, batchv1.JobCompletionIndexAnnotation}
+var identityLabels = []string{
+	appsv1.StatefulSetPodNameLabel,
+	appsv1.PodIndexLabel,
+	batchv1.JobCompletionIndexAnnotation,
+}
 
 // shapesOf sorts one or more siblings, which come oldest first. The first shape is the one that the next pod is likely
 // to have: the spec of the newest, with the labels and annotations of all. It may have no pods.

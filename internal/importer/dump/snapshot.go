@@ -185,8 +185,8 @@ func (b *builder) clone(original object.Object) object.Object {
 		status := &job.Status
 		status.StartTime, status.CompletionTime = b.clock.meta(status.StartTime), b.clock.meta(status.CompletionTime)
 		for i, c := range status.Conditions {
-			ended := *b.clock.meta(&c.LastTransitionTime)
-			status.Conditions[i].LastProbeTime, status.Conditions[i].LastTransitionTime = ended, ended
+			since := *b.clock.meta(&c.LastTransitionTime)
+			status.Conditions[i].LastProbeTime, status.Conditions[i].LastTransitionTime = since, since
 		}
 	}
 	return obj

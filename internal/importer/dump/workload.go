@@ -191,7 +191,10 @@ func (w *workload) buildDaemonSet(c *controller, pods []*pod) {
 	unnamed := hashOf(c.template)
 	hashOfPod := func(p *pod) string { return cmp.Or(p.labels[appsv1.ControllerRevisionHashLabelKey], unnamed) }
 	byHash, hashes := splitByHash(pods, hashOfPod)
-	updated := slices.IndexFunc(pods, func(p *pod) bool { return p.labels["pod-template-generation"] == c.templateGeneration })
+	updated := slices.IndexFunc(
+		pods,
+		func(p *pod) bool { return p.labels["pod-template-generation"] == c.templateGeneration },
+	)
 	switch {
 	case updated >= 0:
 		hashes = endingWith(hashes, hashOfPod(pods[updated]))
@@ -216,7 +219,10 @@ func (w *workload) buildJob(c *controller, pods []*pod) {
 	job := w.clone(c.object).(*batchv1.Job)
 	job.Spec.Template = w.addRevision(hashOf(c.template), "", c.template, pods).Template
 	for _, p := range w.Pods {
-		index := cmp.Or(p.Labels[batchv1.JobCompletionIndexAnnotation], p.Revision.Template.Labels[batchv1.JobCompletionIndexAnnotation])
+		index := cmp.Or(
+			p.Labels[batchv1.JobCompletionIndexAnnotation],
+			p.Revision.Template.Labels[batchv1.JobCompletionIndexAnnotation],
+		)
 		p.Ordinal, _ = strconv.Atoi(index) // only the pods of an Indexed Job have one
 		p.Labels = withoutIdentity(p.Labels)
 	}

@@ -98,7 +98,7 @@ func (s *Store) podChanged(p *Pod, before placement) {
 
 // BindPod assigns a waiting pod to a node.
 func (s *Store) BindPod(p *Pod, node string) {
-	s.UpdatePod(p, func() { p.Node, p.Bound, p.Nominated = node, s.Now, "" })
+	s.UpdatePod(p, func() { p.Node, p.Bound, p.Nominated, p.Message = node, s.Now, "", "" })
 }
 
 // DisruptPod deletes a pod against its controller's will.
@@ -183,6 +183,7 @@ func (s *Store) count(p *Pod, sign int) {
 		Waiting:     oneIf(p.Waiting()),
 		Crashing:    oneIf(p.Crashed != 0),
 		Nominated:   oneIf(p.Nominated != ""),
+		Held:        oneIf(p.Held && p.Active()),
 	}, sign)
 	if p.Nominated != "" {
 		s.indexNominee(p, sign)

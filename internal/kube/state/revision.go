@@ -50,6 +50,8 @@ type Counts struct {
 	Total, Occupying, Active, Healthy, Available, Terminating, Finished, Waiting int
 	// Crashing counts those in a crash loop, and Nominated the waiting ones that have room held for them.
 	Crashing, Nominated int
+	// Held counts the active pods that the scheduler is kept from placing.
+	Held int
 }
 
 func (c *Counts) add(other Counts, times int) {
@@ -63,6 +65,7 @@ func (c *Counts) add(other Counts, times int) {
 	c.Waiting += times * other.Waiting
 	c.Crashing += times * other.Crashing
 	c.Nominated += times * other.Nominated
+	c.Held += times * other.Held
 }
 
 // Pods yields the pods, oldest first. The caller may remove pods meanwhile.
