@@ -24,6 +24,7 @@ func TestThePagesPrintWhatTheyShow(t *testing.T) {
 		"index",
 		"guides/autoscaler",
 		"guides/existing-configurations",
+		"guides/import",
 		"guides/incident-gpu-leak",
 		"guides/incident-node-drift",
 		"guides/incident-node-imbalance",
@@ -41,6 +42,8 @@ func TestThePagesPrintWhatTheyShow(t *testing.T) {
 				t.Skip(why)
 			}
 			w.env = []string{"TF_CLI_CONFIG_FILE=" + mirror, "HOME=" + t.TempDir()}
+			const samples = "examples/rehearsal" // which a reader has from the archive
+			acctest.Must(t, os.CopyFS(filepath.Join(w.dir, samples), os.DirFS(repository+samples)))
 			w.follow(readPage(t, page))
 		})
 	}
