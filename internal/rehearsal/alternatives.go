@@ -1,13 +1,12 @@
 package rehearsal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"al.essio.dev/pkg/shellescape"
-	"golang.org/x/sync/errgroup"
 
 	"terraform-provider-crusoe/internal/api"
 	"terraform-provider-crusoe/internal/tfplan"
@@ -77,55 +76,55 @@ func createFirst(c *tfplan.Change, t *trial) (*tfplan.Change, []string) {
 // maxNamePrefix leaves room in a name for the suffix.
 const maxNamePrefix = 40
 
-// alternatives rehearses the ways that apply to a plan which is not safe, or leaves nodes outdated.
-func (r *rehearsal) alternatives(ctx context.Context, planned *trial) ([]Alternative, error) {
-	if verdict, _ := planned.verdict("it"); verdict == Safe && !planned.leavesAnyOutdated() {
-		return []Alternative{}, nil
-	}
-	found := make([]Alternative, len(ways))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, w := range ways {
-		group.Go(func() (err error) {
-			found[i], err = r.tryWay(ctx, w, planned)
-			return err
-		})
-	}
-	err := group.Wait()
-	return slices.DeleteFunc(found, func(a Alternative) bool { return a.Name == "" }), err
+// alternative is a way, and how it went.
+type alternative struct {
+	*trial
+	name  string
+	steps []string
 }
 
-// tryWay returns the zero value if the way applies to no change.
-func (r *rehearsal) tryWay(ctx context.Context, w way, planned *trial) (Alternative, error) {
-	changes := slices.Clone(planned.changes)
-	var steps []string
-	for i, c := range changes {
-		if rewritten, more := w.rewrite(c, planned); rewritten != nil {
-			changes[i], steps = rewritten, append(steps, more...)
+// tryAlternatives rehearses each way that applies to some change.
+func (r *rehearsal) tryAlternatives(ctx context.Context, planned *trial) ([]alternative, error) {
+	var alternatives []alternative
+	for _, w := range ways {
+		changes, steps := w.rewriteAll(planned)
+		if len(steps) == 0 {
+			continue
 		}
+		t, err := r.tryAsPlanned(ctx, changes)
+		// No other scenario can change the verdict on what is unsafe as planned.
+		if err == nil && len(t.scenarios[0].With(api.SeverityError)) == 0 {
+			err = r.tryOtherScenarios(ctx, t)
+		}
+		if err != nil {
+			return nil, err
+		}
+		alternatives = append(alternatives, alternative{t, w.name, steps})
 	}
-	if len(steps) == 0 {
-		return Alternative{}, nil
+	return alternatives, nil
+}
+
+func (w way) rewriteAll(planned *trial) (changes []*tfplan.Change, steps []string) {
+	for _, c := range planned.changes {
+		rewritten, more := w.rewrite(c, planned)
+		changes, steps = append(changes, cmp.Or(rewritten, c)), append(steps, more...)
 	}
-	t, err := r.tryAsPlanned(ctx, changes)
-	// No other scenario can change the verdict on what is unsafe as planned.
-	if err == nil && len(t.scenarios[0].With(api.SeverityError)) == 0 {
-		err = r.tryOtherScenarios(ctx, t)
-	}
-	if err != nil {
-		return Alternative{}, err
-	}
-	verdict, reasons := t.verdict("it")
+	return changes, steps
+}
+
+// compare sets an alternative beside the plan.
+func (r *rehearsal) compare(a alternative, planned *trial) Alternative {
+	verdict, reasons := a.verdict("it")
 	usual, _ := planned.verdict("it")
-	renews := verdict != Unsafe && usual.AtLeast(verdict) && planned.leavesAnyOutdated() && !t.leavesAnyOutdated()
+	renews := verdict != Unsafe && usual.AtLeast(verdict) && planned.leavesAnyOutdated() && !a.leavesAnyOutdated()
 	return Alternative{
-		Name:      w.name,
+		Name:      a.name,
 		Verdict:   verdict,
 		Reasons:   reasons,
 		Helps:     !verdict.AtLeast(usual) || renews,
-		Seconds:   t.scenarios[0].Seconds,
-		ExtraCost: r.extraCost(t.outcome),
-		Steps:     steps,
-		Findings:  t.scenarios[0].Findings,
-	}, nil
+		Seconds:   a.scenarios[0].Seconds,
+		ExtraCost: r.extraCost(a.outcome),
+		Steps:     a.steps,
+		Findings:  a.scenarios[0].Findings,
+	}
 }

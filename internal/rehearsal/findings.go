@@ -3,6 +3,7 @@ package rehearsal
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ func compareFindings(a, b Finding) int {
 	return cmp.Or(
 		slices.Index(severitiesByWeight, a.Severity)-slices.Index(severitiesByWeight, b.Severity),
 		slices.Index(codesByWeight, a.Code)-slices.Index(codesByWeight, b.Code),
+		cmp.Compare(b.lasts, a.lasts),
 		b.Count-a.Count,
 		cmp.Compare(a.Cluster, b.Cluster),
 		cmp.Compare(a.Subject(), b.Subject()),
@@ -98,7 +100,10 @@ func (a *assessment) assessWorkloads(cluster api.ClusterImpact) {
 		}
 		staysDown := c.Ready == 0 && without[i].Ready > 0
 		if c.Replicated && c.wentDown && (staysDown || !a.endOnly && !without[i].wentDown) {
-			a.add(unavailable(c))
+			f := a.add(unavailable(c))
+			if f.lasts = c.downSeconds; c.Ready == 0 {
+				f.lasts = math.MaxInt
+			}
 		}
 		switch {
 		case a.endOnly:

@@ -65,20 +65,38 @@ func Run(ctx context.Context, in Input) (*Report, *simulator.Simulator, error) {
 	r.prepareControls(ctx)
 
 	planned, err := r.tryAsPlanned(ctx, in.Plan.Changes)
-	if err == nil {
-		err = r.tryOtherScenarios(ctx, planned)
-	}
 	if err != nil {
 		return nil, nil, err
 	}
-	report := r.report(planned)
-	if !in.NoAlternatives {
-		if report.Alternatives, err = r.alternatives(ctx, planned); err != nil {
-			return nil, nil, err
-		}
+	alternatives, err := r.tryTheRest(ctx, planned)
+	if err != nil {
+		return nil, nil, err
 	}
+	report := r.report(planned, alternatives)
 	report.mask(in.Plan.Secrets)
 	return report, planned.outcome.world, nil
+}
+
+// tryTheRest runs a plan's other scenarios and its alternatives: side by side, if as-planned alone calls for those.
+func (r *rehearsal) tryTheRest(ctx context.Context, planned *trial) (alternatives []alternative, err error) {
+	needsAlternatives := func() bool {
+		verdict, _ := planned.verdict("it")
+		return !r.in.NoAlternatives && (verdict != Safe || planned.leavesAnyOutdated())
+	}
+	tryAlternatives := func() (err error) {
+		alternatives, err = r.tryAlternatives(ctx, planned)
+		return err
+	}
+	var group errgroup.Group
+	started := needsAlternatives()
+	if started {
+		group.Go(tryAlternatives)
+	}
+	group.Go(func() error { return r.tryOtherScenarios(ctx, planned) })
+	if err = group.Wait(); err == nil && !started && needsAlternatives() {
+		err = tryAlternatives()
+	}
+	return alternatives, err
 }
 
 // trial is a set of changes, and how it went in each scenario.

@@ -108,6 +108,8 @@ type Finding struct {
 
 	// cause is the error of a failed apply.
 	cause string
+	// lasts is how many seconds an outage does, or the greatest int for one that does not end.
+	lasts int
 }
 
 // Subject is the finding's only one.
@@ -144,7 +146,7 @@ func FormatSeconds(n int) string { return api.FormatDuration(time.Duration(n) * 
 // orEmpty makes JSON show a list with nothing in it as [].
 func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
 
-func (r *rehearsal) report(t *trial) *Report {
+func (r *rehearsal) report(t *trial, alternatives []alternative) *Report {
 	verdict, reasons := t.verdict("the plan")
 	report := &Report{
 		FormatVersion: 1,
@@ -172,6 +174,9 @@ func (r *rehearsal) report(t *trial) *Report {
 			GPUs:                BeforeAfter[int]{before.GPUs, after.GPUs},
 			IsPool:              c.IsPool(),
 		})
+	}
+	for _, a := range alternatives {
+		report.Alternatives = append(report.Alternatives, r.compare(a, t))
 	}
 	return report
 }

@@ -112,7 +112,9 @@ func newChange(rc *tfjson.ResourceChange, action Action, config configuration) *
 	case Update:
 		c.Because = c.changedArguments()
 	case Replace:
-		c.Because = replacementCauses(rc)
+		if c.Because = replacementCauses(rc); len(c.Because) == 0 {
+			c.Because = c.changedArguments()
+		}
 	}
 	return c
 }

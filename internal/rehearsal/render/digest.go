@@ -19,6 +19,8 @@ type topic struct {
 	// workload is nil if the subject's pods were not touched.
 	workload *rehearsal.Workload
 	findings []rehearsal.Finding
+	// alike names the other subjects of which just the same is said.
+	alike []string
 }
 
 func (t topic) title() string {
@@ -74,7 +76,27 @@ func topics(s rehearsal.Scenario, findings []rehearsal.Finding, all bool) []topi
 			list = append(list, topic{cluster: w.Cluster, subject: w.Subject, workload: &w})
 		}
 	}
-	return list
+	return foldAlike(list)
+}
+
+func foldAlike(list []topic) []topic {
+	var folded []topic
+	index := map[string]int{}
+	for _, t := range list {
+		key := t.cluster + "\n" + t.kind()
+		if t.workload != nil {
+			key += "\n" + describeReady(t.workload)
+		}
+		for _, f := range t.findings {
+			key += "\n" + f.Code + t.detail(f)
+		}
+		if i, known := index[key]; known {
+			folded[i].alike = append(folded[i].alike, t.subject)
+		} else {
+			index[key], folded = len(folded), append(folded, t)
+		}
+	}
+	return folded
 }
 
 // beyond returns those of a scenario's findings that as-planned does not have, or has in a milder form.
@@ -210,12 +232,14 @@ func remedies(r *rehearsal.Report, list []topic) []advice {
 		return nil
 	}
 	var all []advice
-	add := func(f rehearsal.Finding) {
+	add := func(f rehearsal.Finding, alike []string) {
 		i := slices.IndexFunc(all, func(a advice) bool { return a.text == f.Remedy })
 		if i < 0 {
 			i, all = len(all), append(all, advice{text: f.Remedy})
 		}
-		all[i].subjects = append(all[i].subjects, f.Subject())
+		if all[i].subjects = append(all[i].subjects, f.Subject()); !strings.Contains(f.Remedy, " -n ") { // for one workload
+			all[i].subjects = append(all[i].subjects, alike...)
+		}
 	}
 	for _, t := range list {
 		withCode := func(codes ...string) int {
@@ -225,12 +249,12 @@ func remedies(r *rehearsal.Report, list []topic) []advice {
 		switch {
 		case len(t.findings) == 0, t.findings[0].Code == api.OutdatedNodes && len(r.Alternatives) > 0:
 		case lost >= 0:
-			add(t.findings[lost])
+			add(t.findings[lost], t.alike)
 		case misfit < 0:
-			add(t.findings[0])
+			add(t.findings[0], t.alike)
 		}
 		if misfit >= 0 {
-			add(t.findings[misfit])
+			add(t.findings[misfit], t.alike)
 		}
 	}
 	return all

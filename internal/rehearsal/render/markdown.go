@@ -105,7 +105,11 @@ func (c *comment) topics(s rehearsal.Scenario, list []topic) {
 		for _, f := range t.findings {
 			findings = append(findings, fmt.Sprintf("**%s** `%s`: %s", f.Severity, f.Code, plain(t.detail(f))))
 		}
-		c.row(plain(t.title()), ready, strings.Join(findings, "<br>"))
+		subject := plain(t.title())
+		if len(t.alike) > 0 {
+			subject += "<br>and likewise " + plain(strings.Join(t.alike, ", "))
+		}
+		c.row(subject, ready, strings.Join(findings, "<br>"))
 	}
 	c.more(hidden)
 }

@@ -28,7 +28,7 @@ func outage(workloads int, name string) *rehearsal.Report {
 				Finding: api.Finding{
 					Code:     api.WorkloadStranded,
 					Subjects: []string{subject},
-					Message:  "Deployment " + subject + " has 4 pods Pending for good: " + name,
+					Message:  "Deployment " + subject + " has 4 pods Pending for good: " + name + fmt.Sprint(i),
 					Remedy:   "Look at it: kubectl get " + subject,
 				},
 				Severity: api.SeverityError,
@@ -86,5 +86,18 @@ func TestTheTimelineShowsEvenADipOfOneSecond(t *testing.T) {
 func TestOnlyATerminalGetsColour(t *testing.T) {
 	if text := render.Text(outage(1, "app"), true); !strings.HasPrefix(text, "\x1b[1;31mUNSAFE\x1b[0m: The plan") {
 		t.Errorf("%q", text)
+	}
+}
+
+func TestWhatIsTheSameForSeveralWorkloadsIsSaidOnce(t *testing.T) {
+	r := outage(3, "app")
+	r.Scenarios = r.Scenarios[:1]
+	for i := range r.Scenarios[0].Findings {
+		f := &r.Scenarios[0].Findings[i]
+		f.Message = "Deployment " + f.Subject() + " is stuck."
+	}
+	text := render.Text(r, false)
+	if strings.Count(text, "is stuck") != 1 || !strings.Contains(text, "The same goes for ns/app-0-1 and ns/app-0-2.") {
+		t.Error(text)
 	}
 }

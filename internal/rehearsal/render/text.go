@@ -15,7 +15,7 @@ const (
 	textWidth    = 118
 	textReasons  = 2
 	textChanges  = 10
-	textTopics   = 6
+	textTopics   = 5
 	textRemedies = 4
 	textCaveats  = 5
 )
@@ -178,6 +178,9 @@ func (p *page) scenario(title string, s rehearsal.Scenario, list []topic) []topi
 		for _, f := range t.findings {
 			label := fmt.Sprintf("%-7s %-*s", f.Severity, codeWidth, f.Code)
 			p.paragraph("    "+p.styled(severityStyles[f.Severity], label)+"  ", len(label)+6, t.detail(f))
+		}
+		if len(t.alike) > 0 {
+			p.paragraph("    ", 4, "The same goes for "+rehearsal.JoinNames(t.alike)+".")
 		}
 	}
 	p.more(hidden)
