@@ -36,7 +36,7 @@ build: ## Build bin/terraform-provider-crusoe, and link it as bin/crusoe
 install: build ## Put the provider where a plain `terraform init` finds it, and link the crusoe command
 	bin/$(NAME)$(EXE) install --plugin-dir "$(PLUGINS)" $(if $(BINDIR),--bin-dir "$(BINDIR)")
 
-demo: build terraform ## Take examples/quick-start through real Terraform
+demo: build terraform ## Take examples/quick-start through real Terraform, and rehearse examples/rehearsal
 	@sh examples/quick-start/demo.sh "$(TERRAFORM)" "$(CURDIR)/bin/$(NAME)$(EXE)" "$(PACKAGE)"
 
 test: terraform ## Run every test, the acceptance tests included

@@ -7,7 +7,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 mkdir -p "$scratch/plugins/$package"
 cp "$provider" "$scratch/plugins/$package/"
-cp "$(dirname "$0")/main.tf" "$scratch/"
+cp "$(dirname "$0")/main.tf" "$(dirname "$0")"/../rehearsal/*.json "$scratch/"
 cd "$scratch"
 : >terraformrc
 export HOME="$scratch" TF_CLI_CONFIG_FILE="$scratch/terraformrc" CRUSOE_SIM_DIR="$scratch/world" TF_IN_AUTOMATION=1
@@ -26,3 +26,7 @@ step "3. Plan a change of type, which replaces the pool" plan -var nodes=5 -var 
 printf '\n==== What the simulator saw\n$ crusoe sim events\n'
 "$provider" sim events
 step "4. Destroy everything" destroy -auto-approve
+
+printf '\n==== 5. Rehearse a change of type on the recorded dump of a cluster with workloads\n'
+echo '$ crusoe sim rehearse plan.json --cluster cluster.json'
+"$provider" sim rehearse plan.json --cluster cluster.json --fail-on never

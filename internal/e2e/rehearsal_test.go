@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -107,4 +108,27 @@ func nodesAfter(report rehearsal.Report) (nodes int) {
 		nodes += c.Nodes.After
 	}
 	return nodes
+}
+
+func TestTheRehearsalExample(t *testing.T) {
+	t.Parallel()
+	w := &workdir{TB: t, dir: t.TempDir()}
+	w.copy(examples + "rehearsal")
+	w.follow(readPage(t, "guides/rehearsal"))
+
+	printed := w.run("! crusoe sim rehearse plan.json --cluster cluster.json")
+	for _, page := range []string{readPage(t, "index"), read(t, repository+"README.md")} {
+		shown := regexp.MustCompile("(?s)```text\n(UNSAFE.*?)```").FindStringSubmatch(page)
+		if shown == nil || !showsPartOf(shown[1], printed) {
+			t.Errorf("a page shows %q, and the command prints: %s", shown, printed)
+		}
+	}
+
+	workflow := read(t, examples+"rehearsal/rehearse.yml")
+	if !strings.Contains(unwrap(strings.ReplaceAll(workflow, "\\", "")), importer.DumpCommand) {
+		t.Error("the workflow has another kubectl command than the one that the importer asks for")
+	}
+	w.write("step.sh", regexp.MustCompile(`run: (crusoe .*)`).FindStringSubmatch(workflow)[1])
+	w.run("! sh step.sh")
+	w.run("cat rehearsal.md", "## Rehearsal: unsafe")
 }

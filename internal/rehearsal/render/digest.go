@@ -132,6 +132,28 @@ func beyond(s, planned rehearsal.Scenario) []rehearsal.Finding {
 	return news
 }
 
+// variation is how some scenarios differ from as-planned, in the same way.
+type variation struct {
+	scenarios []rehearsal.Scenario
+	// findings are those of the first, and gist sums them up.
+	findings []rehearsal.Finding
+	gist     string
+}
+
+func variations(planned rehearsal.Scenario, others []rehearsal.Scenario) []variation {
+	var all []variation
+	for _, s := range others {
+		findings := beyond(s, planned)
+		text := gist(s, findings)
+		i := slices.IndexFunc(all, func(v variation) bool { return v.gist == text })
+		if i < 0 {
+			i, all = len(all), append(all, variation{findings: findings, gist: text})
+		}
+		all[i].scenarios = append(all[i].scenarios, s)
+	}
+	return all
+}
+
 // gist says in a few words how a scenario differs from as-planned.
 func gist(s rehearsal.Scenario, news []rehearsal.Finding) string {
 	phrases := s.Summarize(news)

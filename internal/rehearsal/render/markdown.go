@@ -118,12 +118,15 @@ func (c *comment) otherScenarios(r *rehearsal.Report) {
 	if len(r.Scenarios) > 1 {
 		fmt.Fprint(c, "\n### Other scenarios\n")
 	}
-	for _, s := range r.Scenarios[1:] {
-		news := beyond(s, r.Scenarios[0])
-		fmt.Fprintf(c, "\nIf %s (`%s`): %s.\n", s.Condition, s.Name, plain(gist(s, news)))
-		if len(news) > 0 {
+	for _, v := range variations(r.Scenarios[0], r.Scenarios[1:]) {
+		var conditions []string
+		for _, s := range v.scenarios {
+			conditions = append(conditions, fmt.Sprintf("%s (`%s`)", s.Condition, s.Name))
+		}
+		fmt.Fprintf(c, "\nIf %s: %s.\n", strings.Join(conditions, ", or "), plain(v.gist))
+		if len(v.findings) > 0 {
 			fmt.Fprint(c, "\n<details><summary>Details</summary>\n")
-			c.topics(s, topics(s, news, false))
+			c.topics(v.scenarios[0], topics(v.scenarios[0], v.findings, false))
 			fmt.Fprint(c, "\n</details>\n")
 		}
 	}

@@ -188,22 +188,17 @@ func (p *page) scenario(title string, s rehearsal.Scenario, list []topic) []topi
 }
 
 func (p *page) otherScenarios(r *rehearsal.Report) {
-	var gists []string
-	names := map[string][]string{}
-	for i, s := range r.Scenarios {
-		if i == 0 || i == decisive(r) {
-			continue
-		}
-		text := gist(s, beyond(s, r.Scenarios[0]))
-		if names[text] = append(names[text], s.Name); len(names[text]) == 1 {
-			gists = append(gists, text)
-		}
-	}
-	if len(gists) > 0 {
+	isShown := func(s rehearsal.Scenario) bool { return s.Name == r.Scenarios[decisive(r)].Name }
+	others := slices.DeleteFunc(slices.Clone(r.Scenarios[1:]), isShown)
+	if len(others) > 0 {
 		p.heading("Other scenarios", "")
 	}
-	for _, text := range gists {
-		p.item("  ", strings.Join(names[text], ", ")+": "+text+".")
+	for _, v := range variations(r.Scenarios[0], others) {
+		var names []string
+		for _, s := range v.scenarios {
+			names = append(names, s.Name)
+		}
+		p.paragraph("  ", 2, strings.Join(names, ", ")+": "+v.gist+".")
 	}
 }
 
