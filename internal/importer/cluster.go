@@ -56,7 +56,7 @@ func (c *clusterBuilder) buildCluster() {
 	c.describeControlPlane()
 	c.buildPools()
 	if c.dump == nil {
-		c.note(Information, "No dump of cluster %s was given, so it has no pods, and nodes of the catalogue's sizes.", c.name)
+		c.note(Information, "No dump of cluster %s was given, so its real pods and node sizes are not known.", c.name)
 		return
 	}
 	snapshot, gaps := c.dump.objects.Snapshot(c.clock)

@@ -132,6 +132,15 @@ func TestTheDumpWinsOverTheState(t *testing.T) {
 	}
 }
 
+func TestAShortPoolHasOnlyTheVMsThatItGot(t *testing.T) {
+	in := recorded(t)
+	in.dump, in.gpu()["instance_count"], in.gpu()["state"] = nil, 6, api.StateRunningWithError
+	w := in.imported()
+	w.wantNotice(importer.Information, "Pool gpu is short of nodes")
+	w.settle()
+	want(t, "its nodes once settled", len(w.nodesOf(w.IDs[realGPUPool])), 4)
+}
+
 func TestNodesOfAnEarlierConfigurationAreOutdated(t *testing.T) {
 	in := recorded(t)
 	fleets.First[*corev1.Node](in.dump, "np-3fa2c9d4-2").Status.NodeInfo.KubeletVersion = "v1.33.4"

@@ -70,6 +70,11 @@ func (c *clusterBuilder) buildPool(p *poolState, members []*dump.Node) {
 	pool := engine.ImportedPool{RealID: p.ID, RealProjectID: p.ProjectID, NodePoolPost: c.requestOf(p, members)}
 	if c.dump == nil {
 		pool.VMs = vmsOfState(p)
+		if p.isShort() {
+			pool.Count = len(pool.VMs)
+			c.note(Information, "Pool %s is short of nodes, so it is imported with the %d that it has of its count of %d.",
+				p.Name, pool.Count, p.Count)
+		}
 	} else {
 		pool.Count = c.countOf(p, len(members))
 	}
@@ -146,10 +151,15 @@ func (p *poolState) keepsSurplus() bool {
 	return len(p.InstanceIDs) > p.Count && !p.UpdateSettings.ScalesDown()
 }
 
+// isShort reports whether the state says that the pool could not get all its VMs.
+func (p *poolState) isShort() bool {
+	return len(p.InstanceIDs) < p.Count && (p.State == api.StateRunningWithError || p.State == api.StateUnhealthy)
+}
+
 // vmsOfState stands in for the nodes of a pool that has no dump.
 func vmsOfState(p *poolState) []engine.ImportedVM {
 	vms := make([]engine.ImportedVM, p.Count)
-	if p.keepsSurplus() {
+	if p.keepsSurplus() || p.isShort() {
 		vms = make([]engine.ImportedVM, len(p.InstanceIDs))
 	}
 	for i := range min(len(vms), len(p.InstanceIDs)) {

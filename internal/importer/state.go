@@ -130,6 +130,7 @@ type poolState struct {
 	Type             string              `json:"type"`
 	Count            int                 `json:"instance_count"`
 	InstanceIDs      []string            `json:"instance_ids"`
+	State            api.State           `json:"state"`
 	Version          string              `json:"version"`
 	SSHKey           string              `json:"ssh_key"`
 	SubnetID         string              `json:"subnet_id"`
