@@ -78,7 +78,7 @@ func TestTheNextRoundWaitsForSlowPodsWithNoBudget(t *testing.T) {
 func TestPodsThatWereNotReadyDoNotHoldTheRollUp(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, 4)
-	f.apply(deployment("llm", 5, 8), workload{name: "slow", replicas: 4, annotations: "crusoe-sim/start-time: 24h"}.yaml())
+	f.apply(deployment("llm", 5, 8), workload{name: "slow", replicas: 4, annotations: "crusoe-sim/start-time: 8760h"}.yaml())
 	result, err := f.roll(options(3, 0))
 	f.must(err)
 	f.wantRolled(4)
