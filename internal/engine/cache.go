@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"encoding/json"
 	"sync"
 )
 
@@ -36,7 +35,7 @@ func (e *entry) encodesTo(body []byte) bool {
 	}
 	if e.writable {
 		// It was handed out in a call that stored nothing.
-		encoded, err := json.Marshal(e.value)
+		encoded, err := e.encode()
 		if err != nil {
 			return false
 		}

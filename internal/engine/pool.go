@@ -45,6 +45,9 @@ type pool struct {
 
 	// VMs is sorted by age, oldest first.
 	VMs []*vm `json:"vms,omitempty"`
+	// Pages lists the records that hold the VMs of a large pool, in their place.
+	Pages []string `json:"pages,omitempty"`
+	pages pages
 	// LastVM is the number of the latest VM. Numbers are never reused.
 	LastVM int `json:"last_vm,omitempty"`
 	// Orphans are Nodes that have outlived their VM.
@@ -284,7 +287,16 @@ func (w *World) poolRefs(clusterID string) (refs []poolRef) {
 }
 
 func (w *World) projectPool(project, id string) (*pool, error) {
-	p := find[pool](w, kindPool, id)
+	p, err := w.peekProjectPool(project, id)
+	if err != nil {
+		return nil, err
+	}
+	return w.editPool(p), nil
+}
+
+// peekProjectPool is projectPool for a caller that only reads.
+func (w *World) peekProjectPool(project, id string) (*pool, error) {
+	p, _ := load[pool](w, key{kindPool, id}).value.(*pool)
 	if p == nil || p.ProjectID != project {
 		return nil, missing("node pool", id)
 	}
@@ -302,7 +314,7 @@ func (w *World) poolNamed(target, clusterID string) (*pool, error) {
 
 // Pool reads one pool.
 func (w *World) Pool(project, id string) (api.NodePool, error) {
-	p, err := w.projectPool(project, id)
+	p, err := w.peekProjectPool(project, id)
 	if err != nil {
 		return api.NodePool{}, err
 	}

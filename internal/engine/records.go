@@ -36,6 +36,7 @@ const (
 	kindSerial     = "serial"
 	kindCluster    = "cluster"
 	kindPool       = "pool"
+	kindPoolPage   = "pool_page"
 	kindKubernetes = "kubernetes"
 	kindOperation  = "operation"
 	kindHistory    = "operation_history"
@@ -86,6 +87,11 @@ func load[T any](w *World, k key) *entry {
 			e.value = new(T)
 			if err := json.Unmarshal(body, e.value); err != nil {
 				panic(loadError{fmt.Errorf("the %s record %q is damaged: %w", k.kind, k.id, err)})
+			}
+			if p, ok := e.value.(*pool); ok {
+				if err := p.readPages(w.records); err != nil {
+					panic(loadError{err})
+				}
 			}
 		}
 	}
@@ -204,6 +210,14 @@ func (w *World) changedRecords() ([]Record, error) {
 		}
 		if !bytes.Equal(body, e.stored) {
 			changed = append(changed, Record{Kind: k.kind, ID: k.id, Body: body})
+			if k.kind == kindPool {
+				p, _ := e.value.(*pool)
+				pages, err := changedPages(e.stored, p)
+				if err != nil {
+					return nil, err
+				}
+				changed = append(changed, pages...)
+			}
 		}
 		e.stored, e.writable = body, false
 	}
@@ -215,6 +229,9 @@ func (w *World) changedRecords() ([]Record, error) {
 func (e *entry) encode() ([]byte, error) {
 	if e.value == nil {
 		return nil, nil
+	}
+	if p, ok := e.value.(*pool); ok {
+		return p.encode()
 	}
 	body, err := json.Marshal(e.value)
 	if bytes.Equal(body, e.initial) {

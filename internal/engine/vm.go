@@ -225,16 +225,16 @@ func (w *World) updateLabelsAndTaints(p *pool, before template, patch api.NodePo
 	for _, v := range p.VMs {
 		if patch.NodeLabels != nil {
 			kubelet := p.kubeletLabels(v.name())
-			if v.Node.Labels == nil {
-				v.Node.Labels = map[string]string{}
-			}
+			labels := map[string]string{}
+			maps.Copy(labels, v.Node.Labels)
 			for key := range before.Labels {
-				delete(v.Node.Labels, key)
+				delete(labels, key)
 				if value, ok := kubelet[key]; ok {
-					v.Node.Labels[key] = value
+					labels[key] = value
 				}
 			}
-			maps.Copy(v.Node.Labels, patch.NodeLabels)
+			maps.Copy(labels, patch.NodeLabels)
+			v.Node.Labels = labels
 		}
 		if patch.NodeTaints != nil {
 			for _, t := range before.Taints {

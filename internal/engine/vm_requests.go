@@ -39,13 +39,23 @@ func (w *World) findVM(target string) (*pool, *vm) { return w.findVMIn("", targe
 
 // findVMIn looks in one cluster, or with "" in all. Two imported clusters can have VMs of one name.
 func (w *World) findVMIn(clusterID, target string) (*pool, *vm) {
+	p, v := w.peekVM(clusterID, target)
+	if v != nil {
+		w.editPool(p)
+	}
+	return p, v
+}
+
+// peekVM is findVMIn for a caller that only reads.
+func (w *World) peekVM(clusterID, target string) (*pool, *vm) {
 	target = strings.ToLower(target)
 	for _, ref := range w.poolRefs(clusterID) {
 		mayBeRealName := ref.NodePrefix != "" && !isUUID(target)
 		if mayBeRealName || strings.Contains(target, ref.ID[:tagLength]) {
-			p := must[pool](w, kindPool, ref.ID)
+			p := peek[pool](w, kindPool, ref.ID)
 			meant := func(v *vm) bool {
-				return v.ID == target || v.name() == target || api.NamesVM(target, v.shortName(), p.Location)
+				return v.ID == target || v.name() == target ||
+					strings.HasPrefix(target, v.shortName()) && api.NamesVM(target, v.shortName(), p.Location)
 			}
 			if found := p.where(meant); len(found) > 0 {
 				return p, found[0]
@@ -55,8 +65,9 @@ func (w *World) findVMIn(clusterID, target string) (*pool, *vm) {
 	return nil, nil
 }
 
+// projectVM only reads: call editPool before changing what it returns.
 func (w *World) projectVM(project, id string) (*pool, *vm, error) {
-	p, v := w.findVM(id)
+	p, v := w.peekVM("", id)
 	if v == nil || v.ID != id || p.ProjectID != project {
 		return nil, nil, missing("VM", id)
 	}
@@ -130,7 +141,7 @@ func (w *World) UpdateVM(project, id string, patch api.VMPatch) (api.Accepted, e
 func (w *World) changeVM(project, id string, action verb, change func(*World, *pool, *vm) error) (api.Accepted, error) {
 	p, v, err := w.projectVM(project, id)
 	if err == nil {
-		err = change(w, p, v)
+		err = change(w, w.editPool(p), v)
 	}
 	if err != nil {
 		return api.Accepted{}, err

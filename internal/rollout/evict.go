@@ -17,9 +17,9 @@ import (
 	"terraform-provider-crusoe/internal/client"
 )
 
-// evict goes through the nodes in order, so that a budget which allows little is spent on emptying one of them.
 func (r *run) evict(ctx context.Context, machines []*machine) error {
-	if err := r.recordWorkloads(ctx, podsOf(machines, pod.isEvictable)); err != nil {
+	round := where(r.machines, (*machine).emptying)
+	if err := r.recordWorkloads(ctx, podsOf(round, pod.isEvictable)); err != nil {
 		return err
 	}
 	refused := map[workloadRef]bool{}

@@ -16,6 +16,7 @@ import (
 const (
 	keyPrefix = "terraform-provider-crusoe/"
 	// Each of these annotations says that a run set the thing, and so may lift it. What others set has none.
+	// Their value is the pool's ID.
 	cordonAnnotation     = keyPrefix + "cordoned"
 	protectionAnnotation = keyPrefix + "scale-down-disabled"
 
@@ -108,19 +109,19 @@ type nodePatch struct {
 
 // patchFor changes a Node's marks, each together with the annotation that owns it. With keepCordon, a cordon that is
 // not wanted only stops being ours.
-func patchFor(node *corev1.Node, wanted marks, keepCordon bool) nodePatch {
+func patchFor(node *corev1.Node, wanted marks, poolID string, keepCordon bool) nodePatch {
 	var patch nodePatch
-	has, annotations, yes := marksOf(node), map[string]*string{}, new("true")
+	has, annotations := marksOf(node), map[string]*string{}
 	patch.Metadata.ResourceVersion, patch.Metadata.Annotations = node.ResourceVersion, annotations
 	switch {
 	case wanted.cordon && !node.Spec.Unschedulable:
-		patch.Spec.Unschedulable, annotations[cordonAnnotation] = new(true), yes
+		patch.Spec.Unschedulable, annotations[cordonAnnotation] = new(true), &poolID
 	case !wanted.cordon && has.cordon:
 		patch.Spec.Unschedulable, annotations[cordonAnnotation] = new(keepCordon), nil
 	}
 	switch {
 	case wanted.protection && node.Annotations[scaleDownDisabled] != "true":
-		annotations[scaleDownDisabled], annotations[protectionAnnotation] = yes, yes
+		annotations[scaleDownDisabled], annotations[protectionAnnotation] = new("true"), &poolID
 	case !wanted.protection && has.protection:
 		annotations[scaleDownDisabled], annotations[protectionAnnotation] = nil, nil
 	}
@@ -159,7 +160,7 @@ func (r *run) markNode(ctx context.Context, m *machine, wanted marks) (err error
 	}
 	for range attempts {
 		patched := &corev1.Node{}
-		patch := patchFor(m.node, wanted, keepCordon)
+		patch := patchFor(m.node, wanted, r.pool.ID, keepCordon)
 		request := client.KubernetesRequest{Method: http.MethodPatch, Path: nodePath(m.node.Name), Body: patch}
 		switch err = r.kubernetes.Do(ctx, request, patched); {
 		case err == nil:

@@ -120,9 +120,10 @@ func (m *monitor) countNodes() (usable, cordoned int) {
 		ready := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 		})
-		if node.Spec.Unschedulable {
+		switch {
+		case ready && node.Spec.Unschedulable:
 			cordoned++
-		} else if ready && node.Status.Allocatable.Name("nvidia.com/gpu", "").Value() == 8 {
+		case ready && node.Status.Allocatable.Name("nvidia.com/gpu", "").Value() == 8:
 			usable++
 		}
 	}

@@ -29,22 +29,33 @@ func (s *snapshot) inspectDrains() step {
 }
 
 // evictPods leaves a node alone while it has work that cannot be moved, since the node may yet be kept.
+//
+// Unless a surge has made room for all the pods, the nodes of a round take turns. A budget that was spent on several
+// at once might empty none of them, and then no replacement would come to make the room.
 func (s *snapshot) evictPods() step {
-	due := where(s.machines, func(m *machine) bool {
-		return m.emptying() && !m.drain.tried && slices.ContainsFunc(m.pods, pod.isEvictable)
-	})
-	if len(due) > 0 {
+	due := where(s.machines, func(m *machine) bool { return m.emptying() && m.hasEvictablePods() })
+	if len(due) > 1 && !s.hasRoomForAll() {
+		begun := slices.IndexFunc(due, func(m *machine) bool { return m.drain.evicting })
+		due = due[max(0, begun):][:1]
+	}
+	if due = where(due, func(m *machine) bool { return !m.drain.tried }); len(due) > 0 {
 		return evict{due}
 	}
 	return nil
 }
 
+func (s *snapshot) hasRoomForAll() bool {
+	staying := countOf(s.machines, func(m *machine) bool { return m.healthy() && !m.draining() })
+	return s.goal == goalRoll && staying >= s.count()
+}
+
+// awaitDrains does not time the nodes that are waiting for their turn.
 func (s *snapshot) awaitDrains() step {
-	emptying := where(s.machines, (*machine).emptying)
-	if len(emptying) == 0 {
+	begun := where(s.machines, func(m *machine) bool { return m.emptying() && (m.drain.evicting || !m.hasEvictablePods()) })
+	if len(begun) == 0 {
 		return nil
 	}
-	return s.awaitPods(emptying, "pods to leave ")
+	return s.awaitPods(begun, "pods to leave ")
 }
 
 func (s *snapshot) awaitWork(machines []*machine) step {

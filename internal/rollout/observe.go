@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
 
 	"terraform-provider-crusoe/internal/api"
 	"terraform-provider-crusoe/internal/client"
@@ -57,7 +58,7 @@ func (r *run) readPool(ctx context.Context) error {
 // agreesWithPool compares numbers of Ready nodes. The pool goes on counting a VM whose Node was deleted.
 func (r *run) agreesWithPool() bool {
 	ready := countOf(r.machines, func(m *machine) bool { return m.ready || m.node == nil && r.now.Sub(m.created) > joinLimit })
-	return r.pool.Current == nil || *r.pool.Current == ready
+	return ptr.Deref(r.pool.Current, ready) == ready
 }
 
 // readChanges reads the VMs that are new in the pool, and the Nodes that are not usable yet.
@@ -74,7 +75,9 @@ func (r *run) readChanges(ctx context.Context) error {
 		}
 	}
 	r.setVMs(vms, known)
-	for _, m := range where(r.machines, func(m *machine) bool { return !m.outdated && m.broken() }) {
+	someHaveJoined := !r.agreesWithPool()
+	awaited := func(m *machine) bool { return !m.outdated && m.broken() && (m.node != nil || someHaveJoined) }
+	for _, m := range where(r.machines, awaited) {
 		if err := r.readNode(ctx, m); err != nil {
 			return err
 		}
@@ -119,7 +122,7 @@ func (r *run) setVMs(vms []api.VM, known map[string]*machine) {
 	for _, vm := range vms {
 		m := known[vm.ID]
 		switch m.vm = vm; {
-		case r.deleted[vm.ID], vm.State == api.StateDeleting, vm.State == api.StateDeleted:
+		case r.deleted[vm.Name], vm.State == api.StateDeleting, vm.State == api.StateDeleted:
 		case vm.State == api.StateStopped:
 			m.drain, r.stopped = nil, append(r.stopped, m)
 		default:
@@ -147,13 +150,33 @@ func (r *run) readAllNodes(ctx context.Context) error {
 			return err
 		}
 	}
-	r.startingElsewhere = nil
+	r.startingElsewhere, r.leftBehind = nil, nil
 	for _, node := range nodes {
+		if !own[node] && r.isLeftBehind(node) {
+			r.leftBehind = append(r.leftBehind, node.Name)
+		}
 		if r.goal != goalRoll && !own[node] && isStartingGPUs(node, r.now) {
 			r.startingElsewhere = append(r.startingElsewhere, node.Name)
 		}
 	}
 	return nil
+}
+
+// isLeftBehind reports whether a Node that is not one of the pool's is that of a VM which a run has deleted.
+func (r *run) isLeftBehind(node *corev1.Node) bool {
+	if node.Annotations[cordonAnnotation] == r.pool.ID && readyCondition(node).Status != corev1.ConditionTrue {
+		return true
+	}
+	return r.deleted[api.VMName(node.Name)]
+}
+
+func readyCondition(node *corev1.Node) corev1.NodeCondition {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition
+		}
+	}
+	return corev1.NodeCondition{}
 }
 
 func isStartingGPUs(node *corev1.Node, now time.Time) bool {
@@ -191,11 +214,8 @@ func (r *run) setNode(m *machine, node *corev1.Node) {
 		return
 	}
 	m.offersGPUs, m.marks = gpusOffered(node) >= r.gpusPerNode, marksOf(node)
-	for _, condition := range node.Status.Conditions {
-		if condition.Type == corev1.NodeReady {
-			m.ready, m.notReadySince = condition.Status == corev1.ConditionTrue, condition.LastTransitionTime.Time
-		}
-	}
+	ready := readyCondition(node)
+	m.ready, m.notReadySince = ready.Status == corev1.ConditionTrue, ready.LastTransitionTime.Time
 	if m.ready && m.offersGPUs && !m.wasHealthy {
 		m.wasHealthy, r.progressAt = true, r.elapsed
 	}

@@ -80,8 +80,6 @@ func (r *run) doWithoutSurge(limit int, refusal string) {
 	r.log(fmt.Sprintf("There are machines for a surge of only %d: %s", limit, refusal))
 }
 
-// deleteVMs deletes each Node after its VM. The platform would, two minutes later, and until then the Node would be
-// listed with the run's cordon on it.
 func (r *run) deleteVMs(ctx context.Context, machines []*machine) error {
 	if err := r.lock.save(ctx, r.record); err != nil {
 		return err
@@ -93,16 +91,21 @@ func (r *run) deleteVMs(ctx context.Context, machines []*machine) error {
 		if err != nil {
 			return fmt.Errorf("deleting VM %s: %w", m.vm.Name, err)
 		}
-		r.deleted[m.vm.ID] = true
+		r.deleted[m.vm.Name] = true
 		r.machines = slices.DeleteFunc(r.machines, func(other *machine) bool { return other == m })
 		r.result.Drained++
 		r.result.Deleted++
-		if m.node == nil {
-			continue
-		}
-		request := client.KubernetesRequest{Method: http.MethodDelete, Path: nodePath(m.node.Name)}
+	}
+	return nil
+}
+
+// deleteLeftNodes deletes the Nodes of the last VMs that were deleted. The platform would, two minutes later, and
+// until then they would be listed with the run's cordon.
+func (r *run) deleteLeftNodes(ctx context.Context) error {
+	for _, name := range r.leftBehind {
+		request := client.KubernetesRequest{Method: http.MethodDelete, Path: nodePath(name)}
 		if err := r.kubernetes.Do(ctx, request, nil); err != nil && !apierrors.IsNotFound(err) {
-			return fmt.Errorf("deleting node %s: %w", m.name(), err)
+			return fmt.Errorf("deleting node %s: %w", name, err)
 		}
 	}
 	return nil

@@ -304,6 +304,17 @@ func TestNodesThatShareABudgetEachGetTheWholeTimeout(t *testing.T) {
 	f.wantUnharmed()
 }
 
+func TestBudgetsAreNotSpentOnSeveralNodesWithoutEmptyingOne(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 24)
+	for _, name := range []string{"a", "b", "c", "d", "e", "f", "g", "h"} {
+		f.apply(deployment(name, 24, 1), budget(name, 2))
+	}
+	_, err := f.roll(options(0, 12))
+	f.must(err)
+	f.wantUnharmed()
+}
+
 func TestAPodThatToleratesTheCordonIsNotChased(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, 1)

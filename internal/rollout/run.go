@@ -30,8 +30,10 @@ type run struct {
 	result     Result
 
 	gpusPerNode int
-	// deleted has the IDs of the VMs that this run deleted, which a pool may list for a moment longer.
+	// deleted names the VMs that this run deleted. A pool may list them for a moment longer, and never reuses a name.
 	deleted map[string]bool
+	// leftBehind names the Nodes of deleted VMs that were still there when all Nodes were last read.
+	leftBehind []string
 	// surgeRefusal is what the platform said when it had no machine for the surge.
 	surgeRefusal string
 	// lastLine is the latest line of progress, and waits counts the waits since anything was done.
@@ -273,7 +275,7 @@ func (r *run) cleanUp(ctx context.Context, outcome error) error {
 		}
 	}
 	if err == nil {
-		err = r.loop(ctx)
+		err = errors.Join(r.loop(ctx), r.deleteLeftNodes(ctx))
 	}
 	if r.lock.held() && (err != nil || r.leavesWorkBehind()) {
 		if r.goal != goalRoll {

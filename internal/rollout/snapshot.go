@@ -127,6 +127,8 @@ func (m *machine) draining() bool { return m.drain != nil }
 // busy reports whether the node is known to run work that cannot be moved.
 func (m *machine) busy() bool { return m.inspected && slices.ContainsFunc(m.pods, pod.isWork) }
 
+func (m *machine) hasEvictablePods() bool { return slices.ContainsFunc(m.pods, pod.isEvictable) }
+
 // empty reports whether the VM is known to have nothing left to lose.
 func (m *machine) empty() bool {
 	return m.inspected && len(m.pods) == 0 || m.draining() && m.drain.abandoned

@@ -2,6 +2,7 @@ package object
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -13,6 +14,8 @@ import (
 //
 // Nodes are stored with their pool rather than with the Cluster, so that a pool
 // can be read or changed without loading its neighbours.
+//
+// Once a Node is in a pool its maps are replaced, and never edited. UnchangedSince relies on that.
 type Node struct {
 	Name        string              `json:"name"`
 	UID         string              `json:"uid"`
@@ -32,6 +35,28 @@ type Node struct {
 	// Ready is set through SetReady. Since is when it last changed.
 	Ready bool      `json:"ready"`
 	Since time.Time `json:"since"`
+}
+
+// Copy returns a Node to pass to UnchangedSince later. The two share their maps.
+func (n *Node) Copy() Node {
+	copied := *n
+	copied.Taints = slices.Clone(n.Taints)
+	return copied
+}
+
+// UnchangedSince reports whether the Node is still as it was when it was copied. It does not look into the maps, so
+// that all the nodes of a cluster can be asked after each change of one.
+func (n *Node) UnchangedSince(copied *Node) bool {
+	return n.Name == copied.Name && n.UID == copied.UID && n.Version == copied.Version &&
+		n.ProviderID == copied.ProviderID && n.InternalIP == copied.InternalIP &&
+		n.Created.Equal(copied.Created) && n.Since.Equal(copied.Since) &&
+		n.Ready == copied.Ready && n.Unschedulable == copied.Unschedulable && n.GPUsPending == copied.GPUsPending &&
+		isSameMap(n.Labels, copied.Labels) && isSameMap(n.Annotations, copied.Annotations) &&
+		isSameMap(n.Allocatable, copied.Allocatable) && slices.Equal(n.Taints, copied.Taints)
+}
+
+func isSameMap[M ~map[K]V, K comparable, V any](a, b M) bool {
+	return reflect.ValueOf(a).UnsafePointer() == reflect.ValueOf(b).UnsafePointer()
 }
 
 // CordonTaint is on every node that is cordoned.

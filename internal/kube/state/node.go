@@ -36,6 +36,8 @@ type Node struct {
 	// pods has those of the loaded workloads, oldest first, and live those of them that the kubelet still has work for.
 	pods, live []*Pod
 	page       int
+	// digested is Object as it was when its digests were last worked out.
+	digested object.Node
 }
 
 // Node returns nil if there is no such Node object.
@@ -125,8 +127,11 @@ func (s *Store) SetNodes(objects []*object.Node) {
 // SetNode adds one Node object, or notices how it has changed.
 func (s *Store) SetNode(obj *object.Node) {
 	n := s.ensureNode(obj.Name)
+	if n.Object == obj && obj.UnchangedSince(&n.digested) {
+		return
+	}
 	whole, scheduling := digestNode(obj)
-	if n.Object == obj && n.Digest == whole {
+	if n.digested = obj.Copy(); n.Object == obj && n.Digest == whole {
 		return
 	}
 	if n.Object == nil {
