@@ -28,7 +28,7 @@ func TestInstallingARelease(t *testing.T) {
 	acctest.Must(t, err)
 	page := readPage(t, "index")
 
-	for _, firstWord := range []string{"unzip", "git"} {
+	for firstWord, unpacked := range map[string]string{"unzip": ".", "git": "terraform-provider-crusoe"} {
 		t.Run(firstWord, func(t *testing.T) {
 			commands := regexp.MustCompile("(?s)```shell\n(" + firstWord + " .*?)```").FindStringSubmatch(page)
 			if commands == nil {
@@ -40,6 +40,9 @@ func TestInstallingARelease(t *testing.T) {
 			user := []string{"HOME=" + home, "TF_CLI_CONFIG_FILE=", "PATH=" + pathWithoutCrusoe(t, home)}
 			downloads.env = slices.Concat(user, goCaches(t), []string{"URL=file://" + clone})
 			downloads.run("sh -e install.sh", "Installed the command: "+home)
+			downloads.write("samples.sh", "cd "+unpacked+"/examples/rehearsal\n"+
+				"crusoe sim rehearse plan.json --cluster cluster.json --fail-on never\n")
+			downloads.run("sh -e samples.sh", "UNSAFE")
 			acctest.Must(t, os.RemoveAll(downloads.dir))
 
 			w := newWorkdir(t)
