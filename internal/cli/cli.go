@@ -90,7 +90,7 @@ func (a *app) root() *cobra.Command {
 		&a.timeout,
 		"timeout",
 		"",
-		"how long a write waits, in the simulator in simulated time (default 1h; for a rotation, no limit)",
+		"how long a write waits, in the simulator in simulated time (default 1h; for a rotation, a roll or a drain, as long as it needs)",
 	)
 	flags.StringVar(&a.arguments.Profile, "profile", "", "profile of ~/.crusoe/config")
 	flags.StringVar(&a.arguments.Project, "project-name", "", "project, by name")
@@ -140,6 +140,9 @@ func (a *app) command(use, short, example string, run action) *cobra.Command {
 		isSimCommand := strings.Contains(cmd.CommandPath(), " sim ")
 		if a.client.Settings().IdleCredentials && !isSimCommand {
 			warn(client.IdleCredentialsWarning)
+		}
+		if err := a.notePolling(cmd.Context(), cmd, isSimCommand); err != nil {
+			return err
 		}
 		simulated := isSimCommand || a.world != nil
 		return a.runInterruptibly(cmd.Context(), simulated, func(ctx context.Context) error { return run(ctx, args) })

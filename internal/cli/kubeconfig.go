@@ -50,6 +50,32 @@ func addToKubeconfig(path, addition string) (added addedContext, err error) {
 	return added, replaceFile(added.Path, text)
 }
 
+// fillKubeconfig merges one-cluster kubeconfigs into a file. Its current context stays, or else is that of the first.
+func fillKubeconfig(path string, additions []string) error {
+	text, err := os.ReadFile(path)
+	if err != nil || len(additions) == 0 {
+		return err
+	}
+	var current kubeconfigObject
+	if yaml.Unmarshal(text, &current) != nil {
+		return fmt.Errorf("%s is not valid YAML", path)
+	}
+	for _, addition := range additions {
+		var merged kubeconfigObject
+		if yaml.Unmarshal([]byte(addition), &merged) != nil || merge(current, merged) != nil {
+			return fmt.Errorf("%s is not a kubeconfig", path)
+		}
+		if chosen := current["current-context"]; len(chosen) > len(`""`) {
+			merged["current-context"] = chosen
+		}
+		current = merged
+	}
+	if text, err = yaml.Marshal(current); err != nil {
+		return err
+	}
+	return replaceFile(path, text)
+}
+
 // merge copies into merged the entries of the current kubeconfig that merged does not replace.
 func merge(current, merged kubeconfigObject) error {
 	for key, value := range current {

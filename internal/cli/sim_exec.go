@@ -8,9 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"terraform-provider-crusoe/internal/client"
@@ -52,6 +54,10 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	if err := linkSelf(scratch); err != nil {
 		return err
 	}
+	if err := standInForSleep(scratch); err != nil {
+		return err
+	}
+	pollingDir := filepath.Join(scratch, "polling")
 	socket, err := net.Listen("unix", filepath.Join(scratch, "provider"))
 	if err != nil {
 		return err
@@ -61,7 +67,11 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	server, err := a.world.Listen(ctx, simulator.ServeOptions{LetPodsStart: true, Private: true})
+	server, err := a.world.Listen(ctx, simulator.ServeOptions{
+		LetPodsStart: true,
+		Private:      true,
+		Polling:      a.world.Polling(pollingDir),
+	})
 	if err != nil {
 		return err
 	}
@@ -86,6 +96,13 @@ func (a *app) execute(ctx context.Context, args []string) error {
 			warn("the command's changes to its kubeconfig are not kept: " + err.Error())
 		}
 	}()
+	missing, err := ownKubeconfig.MissingClusters(ctx)
+	if err == nil {
+		err = fillKubeconfig(ownKubeconfig.Path, missing)
+	}
+	if err != nil {
+		warn("the kubeconfig may lack some of the world's clusters: " + err.Error())
+	}
 	kubeconfig, err := a.kubeconfigPath(ownKubeconfig.Path, scratch)
 	if err != nil {
 		return err
@@ -95,6 +112,7 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	environment := append(clientEnvironment(server),
 		envVar{client.EnvSimulatorDir, a.world.Dir()},
 		envVar{simulator.EnvKubeServer, server.KubeServer()},
+		envVar{simulator.EnvPolling, pollingDir},
 		envVar{"KUBECONFIG", kubeconfig},
 		envVar{"TF_REATTACH_PROVIDERS", reattachment},
 		envVar{"PATH", scratch + string(os.PathListSeparator) + os.Getenv("PATH")},
@@ -117,6 +135,28 @@ func (a *app) execute(ctx context.Context, args []string) error {
 		return exitStatus(commandNotFound)
 	}
 	return err
+}
+
+// standInForSleep puts a sleep in dir that does not keep a polling loop waiting for simulated time to pass.
+func standInForSleep(dir string) error {
+	sleep, err := exec.LookPath("sleep")
+	if err != nil || runtime.GOOS == "windows" {
+		return nil //nolint:nilerr // there is nothing to stand in for
+	}
+	return os.WriteFile(filepath.Join(dir, "sleep"), []byte(simulator.SleepScript(shellescape.Quote(sleep))), 0o755)
+}
+
+// notePolling lets a script under `sim exec` wait for a change by repeating one of Crusoe's commands that only read.
+func (a *app) notePolling(ctx context.Context, cmd *cobra.Command, isSimCommand bool) error {
+	if a.world == nil {
+		return nil
+	}
+	polling := a.world.InheritedPolling()
+	if !isSimCommand && (cmd.Name() == "get" || cmd.Name() == "list") {
+		return polling.Asked(ctx, strings.Join(os.Args[1:], " "))
+	}
+	polling.Changed()
+	return nil
 }
 
 // kubeconfigPath is a file of the world's directory as KUBECONFIG can hold it. That is a list,

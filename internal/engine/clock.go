@@ -107,6 +107,9 @@ func (w *World) Wait(req api.WaitRequest) (api.WaitResult, error) {
 	return api.WaitResult{Seconds: int64(w.Now().Sub(from) / time.Second)}, nil
 }
 
+// AnythingDue reports whether passing time would change anything, or try to.
+func (w *World) AnythingDue() bool { return len(*w.timers()) > 0 }
+
 // Settle passes time until only endless retries are left.
 func (w *World) Settle() {
 	w.runDue()

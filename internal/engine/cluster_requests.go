@@ -28,6 +28,14 @@ func (w *World) AnyCluster(target string) (api.Cluster, error) {
 	return c.toAPI(), nil
 }
 
+// AllClusters lists the clusters of every project, stand-ins too.
+func (w *World) AllClusters() (list []api.Cluster) {
+	for _, c := range w.clusters() {
+		list = append(list, c.toAPI())
+	}
+	return list
+}
+
 // Clusters lists a project's clusters.
 func (w *World) Clusters(project string) []api.Cluster {
 	list := []api.Cluster{}

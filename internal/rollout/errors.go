@@ -118,16 +118,22 @@ func (r *run) explain(ctx context.Context, e *StoppedError) {
 		for _, p := range pods {
 			e.Pods = append(e.Pods, p.String())
 		}
-		for _, budget := range budgets {
-			e.Budgets = append(e.Budgets, budget.Namespace+"/"+budget.Name)
-		}
-		e.cause = fmt.Sprintf("after %s, %s still had %s", timeout, summarize(e.Nodes), describePods(pods, budgets))
+		e.Budgets = budgetNames(budgets)
+		e.cause = fmt.Sprintf("after %s, %s still had %s", timeout, summarize(shortNamesOf(e.machines)), describePods(pods, budgets))
 	case PodsNotReady:
 		for _, w := range r.record.Evicted {
 			e.Workloads = append(e.Workloads, w.Namespace+"/"+w.Name)
 		}
 		e.cause = r.describeUnready()
 	}
+}
+
+func shortNamesOf(machines []*machine) []string {
+	var names []string
+	for _, m := range machines {
+		names = append(names, m.vm.Name)
+	}
+	return names
 }
 
 func (r *run) whyNoSurge() string {
@@ -199,9 +205,21 @@ func describePods(pods []pod, budgets []policyv1.PodDisruptionBudget) string {
 		}
 	}
 	text := api.Plural(len(pods), "pod") + ": " + summarize(names)
-	for _, budget := range budgets {
+	const shown = 3
+	for _, budget := range budgets[:min(shown, len(budgets))] {
 		text += fmt.Sprintf(". The disruption budget %s/%s needs %d healthy pods, and has %d",
 			budget.Namespace, budget.Name, budget.Status.DesiredHealthy, budget.Status.CurrentHealthy)
 	}
+	if len(budgets) > shown {
+		text += ". Other budgets that hold them: " + summarize(budgetNames(budgets[shown:]))
+	}
 	return text
+}
+
+func budgetNames(budgets []policyv1.PodDisruptionBudget) []string {
+	var names []string
+	for _, budget := range budgets {
+		names = append(names, budget.Namespace+"/"+budget.Name)
+	}
+	return names
 }

@@ -74,7 +74,7 @@ func (r *run) noteEnded(m *machine, p pod) {
 	if p.workload != (workloadRef{}) {
 		m.drain.movedFrom[p.workload] = true
 	}
-	m.inspected, r.evictedAt = false, r.elapsed
+	m.pods, m.inspected, r.evictedAt = nil, false, r.elapsed
 }
 
 // force deletes the pods that hold each node: its work if it has any, since the rest have yet to be asked, and

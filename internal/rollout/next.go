@@ -178,7 +178,8 @@ func (s *snapshot) startRound() step {
 	}
 
 	// Only busy nodes are left. Any of them may have finished its work since it was looked at.
-	due := where(candidates, func(m *machine) bool { return m.busy() && s.elapsed-m.inspectedAt >= recheckWorkAfter })
+	interval := min(max(recheckWorkAfter, (s.elapsed-s.progressAt)/2), longestRecheck)
+	due := where(candidates, func(m *machine) bool { return m.busy() && s.elapsed-m.inspectedAt >= interval })
 	switch busy := s.asManyAsAllowed(candidates); {
 	case len(due) > 0:
 		return inspect{due}

@@ -11,8 +11,10 @@ import (
 // The rules that move pods.
 
 const (
-	// recheckWorkAfter is how often nodes with work that cannot be moved are looked at, when only such are left.
+	// When only nodes with work that cannot be moved are left, they are looked at again after recheckWorkAfter, and
+	// less often as the wait goes on.
 	recheckWorkAfter = time.Minute
+	longestRecheck   = 5 * time.Minute
 	// statusLag is the time that a controller is given to show an eviction in its status.
 	statusLag = 2 * time.Second
 	// gpuStartLimit is the age up to which a Node of another pool is expected to offer its GPUs soon.

@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -128,6 +129,12 @@ func (r *run) listPods(ctx context.Context, m *machine) ([]pod, error) {
 
 func (r *run) inspect(ctx context.Context, machines []*machine) error {
 	for _, m := range machines {
+		if busy, err := r.isStillBusy(ctx, m); err != nil {
+			return err
+		} else if busy {
+			m.inspected, m.inspectedAt = true, r.elapsed
+			continue
+		}
 		if m.draining() { // it may have joined, failed or been uncordoned
 			if err := r.readNode(ctx, m); err != nil {
 				return err
@@ -146,6 +153,20 @@ func (r *run) inspect(ctx context.Context, machines []*machine) error {
 		}
 	}
 	return nil
+}
+
+// isStillBusy reads one pod of the work that a node was last seen with. While that runs, nothing else about the node
+// matters, and a wait for a long Job does not list all its pods again and again.
+func (r *run) isStillBusy(ctx context.Context, m *machine) (bool, error) {
+	i := slices.IndexFunc(m.pods, pod.isWork)
+	if i < 0 {
+		return false, nil
+	}
+	var p podObject
+	if err := r.kubernetes.Get(ctx, m.pods[i].path(), &p); err != nil && !apierrors.IsNotFound(err) {
+		return false, fmt.Errorf("reading pod %s: %w", m.pods[i], err)
+	}
+	return p.UID == m.pods[i].uid && p.DeletionTimestamp == nil && !p.staysWithNode() && p.whyNotMovable() != "", nil
 }
 
 // withoutReturned drops the replacements of evicted pods that have come back to the node, as one does that tolerates

@@ -246,7 +246,8 @@ func (r *run) choose(ctx context.Context, c choose) error {
 
 func (s *snapshot) startDrains(machines []*machine) {
 	for _, m := range machines {
-		m.drain, m.inspected = &drainState{timerAt: s.elapsed, movedFrom: map[workloadRef]bool{}}, false
+		m.drain = &drainState{timerAt: s.elapsed, movedFrom: map[workloadRef]bool{}}
+		m.pods, m.inspected = nil, false
 	}
 	if len(machines) > 0 {
 		s.rounds++

@@ -24,13 +24,17 @@ func (s *Simulator) credentials(c call) (any, error) {
 	if kind := c.query("auth_type"); kind != "" && kind != "admin_cert" {
 		return nil, api.Invalid("auth_type %q is not simulated; use admin_cert", kind)
 	}
+	return s.issueCredentials(cluster)
+}
+
+func (s *Simulator) issueCredentials(cluster api.Cluster) (api.Credentials, error) {
 	k, err := s.ensureKeys()
 	if err != nil {
-		return nil, err
+		return api.Credentials{}, err
 	}
 	authority, user, err := k.issue(cluster.ID, x509.ExtKeyUsageClientAuth)
 	if err != nil {
-		return nil, err
+		return api.Credentials{}, err
 	}
 	key, keyErr := keyPEM(user)
 	address, addressErr := s.kubeAddress()

@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"strings"
 
 	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/engine"
+	"terraform-provider-crusoe/internal/store"
 )
 
 // EnvKubeServer sends the children of `sim exec` to their own server when a world has several. It holds the server's
@@ -48,6 +51,22 @@ func (v *Server) CopyKubeconfig() (*KubeconfigCopy, error) {
 	c := &KubeconfigCopy{Path: file.Name(), sim: v.sim, initial: withKubeAddress(text, v.KubeAddress)}
 	_, err = file.Write(c.initial)
 	return c, errors.Join(err, file.Close())
+}
+
+// MissingClusters returns a kubeconfig for each cluster of the world that the copy started without.
+func (c *KubeconfigCopy) MissingClusters(ctx context.Context) (kubeconfigs []string, err error) {
+	var clusters []api.Cluster
+	err = c.sim.view(ctx, func(w *engine.World, _ store.Tx) error {
+		clusters = w.AllClusters()
+		return nil
+	})
+	for _, cluster := range clusters {
+		if !bytes.Contains(c.initial, []byte(api.ClustersPath+cluster.ID)) {
+			credentials, issueErr := c.sim.issueCredentials(cluster)
+			kubeconfigs, err = append(kubeconfigs, credentials.Kubeconfig), errors.Join(err, issueErr)
+		}
+	}
+	return kubeconfigs, err
 }
 
 // Close removes the copy. If the command changed it, it becomes the world's kubeconfig, for the commands that follow.

@@ -79,7 +79,14 @@ func (v *Server) serveCluster(w http.ResponseWriter, r *http.Request, id string)
 		return
 	}
 	backend := kubeBackend{v, id, r.Method == http.MethodDelete || strings.HasSuffix(r.URL.Path, "/eviction")}
-	http.StripPrefix(api.ClustersPath+id, kubeapi.NewHandler(backend, cluster.Version)).ServeHTTP(w, r)
+	serve := func(w http.ResponseWriter, r *http.Request) {
+		if err := v.options.Polling.note(r, id); err != nil {
+			kubeapi.WriteError(w, err)
+			return
+		}
+		kubeapi.NewHandler(backend, cluster.Version).ServeHTTP(w, r)
+	}
+	http.StripPrefix(api.ClustersPath+id, http.HandlerFunc(serve)).ServeHTTP(w, r)
 }
 
 // kubeBackend gives kubeapi one cluster, a transaction at a time.

@@ -39,6 +39,8 @@ type ServeOptions struct {
 	LetPodsStart bool
 	// Private is for a server whose clients are told its Kubernetes address. The world's other users are not sent to it.
 	Private bool
+	// Polling, if set, is told of the requests to Kubernetes.
+	Polling *Polling
 }
 
 // Server is a simulator that listens.

@@ -108,7 +108,6 @@ func (p planner) checkUpdate(ctx context.Context, patch api.NodePoolPatch) {
 	if api.IsNotFound(err) || !managed.Succeeded(p.Diags, "read node pool", err) {
 		return
 	}
-	pool = withoutStoppedVMs(ctx, p.client, pool)
 	if p.Private.RolloutUnfinished { // state has the count without the surge
 		pool.Count = tfvalue.ToInt(p.Prior.Count)
 	}

@@ -27,7 +27,9 @@ var OptionNames = rollout.OptionNames{
 
 // observe adjusts a pool that was just read to what state should show: the count without a roll's surge.
 func observe(ctx context.Context, w managed.Write, state *Model, pool api.NodePool) api.NodePool {
-	pool = withoutStoppedVMs(ctx, w.Client, pool)
+	if state.rolls() {
+		pool = withoutStoppedVMs(ctx, w.Client, pool)
+	}
 	optedIn := state.rolls() || state.drains()
 	// State lacks the arguments if the apply that added them was killed, or if the roll came from the command line.
 	looksSurged := pool.V2() && pool.Outdated() > 0 && !state.Count.IsNull() && pool.Count > int(state.Count.ValueInt64())
@@ -51,7 +53,8 @@ func observe(ctx context.Context, w managed.Write, state *Model, pool api.NodePo
 	return status.Pool
 }
 
-// withoutStoppedVMs keeps stopped VMs from counting as outdated. A roll leaves them alone, so they would always be.
+// withoutStoppedVMs keeps stopped VMs from counting as outdated, whatever the server says of them. A roll leaves them
+// alone, so the plan would never be empty.
 func withoutStoppedVMs(ctx context.Context, c *client.Client, pool api.NodePool) api.NodePool {
 	if !pool.V2() || pool.Outdated() == 0 || readyNodes(pool) == len(pool.InstanceIDs) {
 		return pool
@@ -107,7 +110,7 @@ func updateWithRollout(
 
 	updated := managed.Updated[api.NodePool]{Sent: result.ChangeSent}
 	if result.ChangeApplied || patch.Empty() || err == nil {
-		updated.Object = new(withoutStoppedVMs(client.WithGracePeriod(ctx), w.Client, result.Pool))
+		updated.Object = &result.Pool
 	}
 	if err == nil {
 		warnIfShort(warner, result.Pool, result.Details)

@@ -27,7 +27,6 @@ func update(ctx context.Context, w managed.Write, plan, prior *Model) (managed.U
 		if err != nil {
 			return managed.Updated[api.NodePool]{}, err
 		}
-		pool = withoutStoppedVMs(ctx, w.Client, pool)
 		if change := chooseRollout(ctx, w, plan, prior, pool, patch); change != nil {
 			return updateWithRollout(ctx, w, plan, pool, patch, change)
 		}
@@ -56,6 +55,5 @@ func update(ctx context.Context, w managed.Write, plan, prior *Model) (managed.U
 	w.Private.RotationUnfinished = false
 	warner.Warn("", "Disruption budget was broken", api.BudgetWarning(changed.Details.BrokenBudgets))
 	warnIfShort(warner, changed.Object, changed.Details)
-	changed.Object = withoutStoppedVMs(ctx, w.Client, changed.Object)
 	return managed.Patched(changed, nil)
 }
