@@ -3,6 +3,7 @@ package controller
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -240,7 +241,8 @@ func restartsExhausted(s *state.Store, w *state.Workload, limit int) bool {
 			continue
 		}
 		at := kubelet.RestartAt(p.Crashed, limit-p.Restarts)
-		if s.Reached(state.Deadline{At: at, Subject: w.Ref, What: "reaches its backoff limit"}) {
+		due := state.Deadline{At: at, Subject: w.Ref, What: "reaches its backoff limit", Endless: limit == math.MaxInt32}
+		if s.Reached(due) {
 			return true
 		}
 	}
