@@ -135,7 +135,7 @@ func (c *comparison) addWorkload() {
 
 func (c *comparison) scale() {
 	a := oneOf(c.dice, c.apps...)
-	if !Replicated(a.kind) {
+	if a.kind != KindDeployment && a.kind != KindStatefulSet {
 		return
 	}
 	model, before := c.mirror(c.agreed), a.replicas

@@ -38,7 +38,6 @@ func (c *Cluster) Evict(ref Ref) error {
 func budgetRefusal(b *controller.BudgetStatus) error {
 	why := fmt.Sprintf("needs %d healthy pods and has %d currently", b.Desired, b.Healthy)
 	if b.Unscalable != "" {
-		// The API server would also ask for a retry after 10 seconds, which only has clients hang for 100.
 		why = "is still being processed by the server."
 	}
 	err := apierrors.NewTooManyRequests("Cannot evict pod as it would violate the pod's disruption budget.", 0)

@@ -80,6 +80,20 @@ func BenchmarkQueuedJobs(b *testing.B) {
 	})
 }
 
+// Every GPU is taken, and an urgent pod preempts one on each node. As many pods of the lowest priority wait.
+func BenchmarkPreemption(b *testing.B) {
+	const class = "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: top}, value: 1000}\n---\n"
+	reportGrowth(b, 100, func(nodes int) time.Duration {
+		w := newFleet(b, nodes)
+		w.apply(acctest.Deployment{Name: "batch", Replicas: 9 * nodes, GPUs: 1}.YAML())
+		urgent := acctest.Deployment{Name: "urgent", Replicas: nodes, GPUs: 1}.YAML()
+		urgent = strings.Replace(urgent, "containers:", "priorityClassName: top, containers:", 1)
+		return measure(b, w, func(w wire) { w.apply(class + urgent) }, func(w wire) {
+			w.expectPods(nodes, func(p api.PodStatus) bool { return p.Owner == "urgent" && p.Status == "Running" })
+		})
+	})
+}
+
 func BenchmarkAdvance30DaysWithAnAutoscalerShortOfCapacity(b *testing.B) {
 	const nodes, waiting = 100, 500
 	w := newWire(b)
