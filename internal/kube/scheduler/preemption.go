@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"terraform-provider-crusoe/internal/kube/object"
 	"terraform-provider-crusoe/internal/kube/state"
 )
 
@@ -25,37 +24,72 @@ type preemption struct {
 	violations int
 }
 
+// preemptionSearch looks for room on some nodes, for one pod of a revision after another. What it knows must be
+// dropped when anything but itself changes the cluster.
+type preemptionSearch struct {
+	*Scheduler
+	topology *topology
+	nodes    []*nodeInfo
+	// known has what each node would take, by its place in nodes. It and budgets are nil until they are needed.
+	known   []*nodeVerdict
+	budgets *budgetTracker
+}
+
+// nodeVerdict has no preemption if no victims would do. hopeless is set if that holds whatever other pods are near.
+type nodeVerdict struct {
+	*preemption
+	hopeless bool
+}
+
+func (s *Scheduler) newPreemptionSearch(t *topology, nodes []*nodeInfo) *preemptionSearch {
+	return &preemptionSearch{Scheduler: s, topology: t, nodes: nodes}
+}
+
 // preempt deletes pods of lower priority to make room for p on one of the nodes, and holds that room for it. If it
 // finds no way, hopeless reports whether the nodes would refuse p whatever other pods were near.
-func (s *Scheduler) preempt(p *state.Pod, t *topology, nodes []*nodeInfo) (done, hopeless bool) {
-	pod := p.Info()
-	if !s.snapshot.mayPreempt(pod) {
+func (s *preemptionSearch) preempt(p *state.Pod) (done, hopeless bool) {
+	if !s.snapshot.mayPreempt(p.Info()) {
 		return false, true
 	}
-	t.catchUp()
-	budgets := budgetTracker{s, map[*state.Budget]int{}, map[*state.Revision][]*state.Budget{}}
+	if s.topology.catchUp(); s.known == nil {
+		s.known, s.budgets = make([]*nodeVerdict, len(s.nodes)), newBudgetTracker(s.Scheduler)
+	}
 	var best *preemption
-	found, hopeless := 0, true
-	for _, n := range nodes {
-		if !couldMakeRoom(pod, n) {
+	place, found, hopeless := 0, 0, true
+	for i := range s.nodes {
+		verdict := s.verdict(i)
+		if hopeless = hopeless && verdict.hopeless; verdict.preemption == nil {
 			continue
 		}
-		hopeless = false
-		candidate := s.selectVictims(t, n, budgets)
-		if candidate == nil {
-			continue
-		}
-		if best == nil || comparePreemptions(candidate, best) < 0 {
-			best = candidate
+		if best == nil || comparePreemptions(verdict.preemption, best) < 0 {
+			best, place = verdict.preemption, i
 		}
 		if found++; found >= enoughCandidates && best.violations == 0 {
 			break
 		}
 	}
-	if best != nil {
-		s.carryOut(p, best)
+	if best == nil {
+		return false, hopeless
 	}
-	return best != nil, hopeless
+	s.carryOut(p, best)
+	// Other nodes learn of this one only through budgets and topology.
+	if s.known[place] = nil; s.topology.constrains() || slices.ContainsFunc(best.victims, s.budgets.covers) {
+		s.known = nil
+	}
+	return true, false
+}
+
+var hopelessNode = &nodeVerdict{hopeless: true}
+
+func (s *preemptionSearch) verdict(place int) *nodeVerdict {
+	switch n := s.nodes[place]; {
+	case s.known[place] != nil:
+	case couldMakeRoom(s.topology.revision.Info(), n):
+		s.known[place] = &nodeVerdict{preemption: s.selectVictims(n)}
+	default:
+		s.known[place] = hopelessNode
+	}
+	return s.known[place]
 }
 
 // mayPreempt reports false if the pod is not allowed to, or no pod anywhere is below it.
@@ -83,7 +117,8 @@ func couldMakeRoom(pod *state.PodInfo, n *nodeInfo) bool {
 
 // selectVictims takes every pod of lower priority off a copy of the node, and puts back as many as it can: first those
 // that a budget protects, and within each kind the most important. It returns nil if the pod would still not fit.
-func (s *Scheduler) selectVictims(t *topology, n *nodeInfo, budgets budgetTracker) *preemption {
+func (s *preemptionSearch) selectVictims(n *nodeInfo) *preemption {
+	t := s.topology
 	if t.lacksAffinity(n) {
 		return nil
 	}
@@ -91,7 +126,7 @@ func (s *Scheduler) selectVictims(t *topology, n *nodeInfo, budgets budgetTracke
 	trial.Allocation = n.Allocation.Clone()
 	put := func(p *state.Pod, sign int) {
 		trial.Add(p.Info(), sign)
-		t.count(moveOf(p, &trial, sign))
+		t.pretend(p, &trial, sign)
 	}
 	lower := slices.DeleteFunc(slices.Clone(s.store.LivePodsOn(n.Name)), func(p *state.Pod) bool {
 		return !p.Occupying() || p.Info().Priority >= t.revision.Info().Priority
@@ -112,7 +147,7 @@ func (s *Scheduler) selectVictims(t *topology, n *nodeInfo, budgets budgetTracke
 	}
 
 	result.victims = nil
-	protected, others := budgets.split(lower)
+	protected, others := s.budgets.split(lower)
 	for i, p := range slices.Concat(protected, others) {
 		if put(p, +1); t.fullRefusal(&trial) == "" {
 			continue
@@ -128,13 +163,6 @@ func (s *Scheduler) selectVictims(t *topology, n *nodeInfo, budgets budgetTracke
 	}
 	slices.SortFunc(result.victims, moreImportant)
 	return result
-}
-
-func moveOf(p *state.Pod, n *nodeInfo, sign int) move {
-	if p.Terminating() {
-		return move{revision: p.Revision, node: n, terminating: sign}
-	}
-	return move{revision: p.Revision, node: n, active: sign}
 }
 
 // moreImportant puts first the pod of higher priority, and then the one that has run for longer.
@@ -197,55 +225,4 @@ func (s *Scheduler) awaitsVictims(p *state.Pod, n *nodeInfo) bool {
 	return !refusesEvenIfEmpty(p.Info(), n) && slices.ContainsFunc(s.store.LivePodsOn(n.Name), func(other *state.Pod) bool {
 		return other.Occupying() && other.Terminating() && other.Info().Priority < p.Info().Priority
 	})
-}
-
-// budgetTracker remembers the disruption budgets for the length of one search.
-type budgetTracker struct {
-	scheduler *Scheduler
-	allowed   map[*state.Budget]int
-	covering  map[*state.Revision][]*state.Budget
-}
-
-// split returns the pods whose deletion, after that of all before them, would break a budget, and the others.
-func (b budgetTracker) split(pods []*state.Pod) (protected, others []*state.Pod) {
-	spent := map[*state.Budget]int{}
-	for _, p := range pods {
-		breaks := false
-		for _, budget := range b.budgetsOf(p.Revision) {
-			spent[budget]++
-			breaks = breaks || spent[budget] > b.allowed[budget]
-		}
-		if breaks {
-			protected = append(protected, p)
-		} else {
-			others = append(others, p)
-		}
-	}
-	return protected, others
-}
-
-func (b budgetTracker) budgetsOf(r *state.Revision) []*state.Budget {
-	covering, known := b.covering[r]
-	if known {
-		return covering
-	}
-	// To the scheduler, unlike the API server, an empty selector selects nothing.
-	covering = slices.DeleteFunc(b.scheduler.store.BudgetsOf(r), func(budget *state.Budget) bool {
-		return budget.Selector.Labels.Empty()
-	})
-	for _, budget := range covering {
-		if _, known := b.allowed[budget]; !known {
-			b.allowed[budget] = b.scheduler.disruptionsAllowed(budget)
-		}
-	}
-	b.covering[r] = covering
-	return covering
-}
-
-// withReserved adds to used, which it may change, the room that the node holds for pods that pod must yield to.
-func (n *nodeInfo) withReserved(used object.Resources, pod *state.PodInfo) object.Resources {
-	for other := range n.reservedAgainst(pod) {
-		used.Add(other.Info().Requests, +1)
-	}
-	return used
 }

@@ -107,10 +107,12 @@ func (s *Scheduler) Run() {
 // whether the nodes refuse them whatever other pods are near.
 func (s *Scheduler) scheduleReplicas(r *state.Revision) (full bool) {
 	ranking := s.snapshot.rank(r)
+	search := s.newPreemptionSearch(ranking.topology, s.snapshot.nodes)
 	for p := r.NextUnnominated(); p != nil; p = r.NextUnnominated() {
 		if n := ranking.best(); n != nil {
 			s.bind(p, n)
-		} else if done, hopeless := s.preempt(p, ranking.topology, s.snapshot.nodes); !done {
+			search.known = nil
+		} else if done, hopeless := search.preempt(p); !done {
 			return hopeless && ranking.full()
 		}
 	}
@@ -136,7 +138,7 @@ func (s *Scheduler) preemptUnlessWaiting(p *state.Pod, t *topology, nodes []*nod
 	if held := s.snapshot.byName[p.Nominated]; held != nil && s.awaitsVictims(p, held) {
 		return
 	}
-	if done, _ := s.preempt(p, t, nodes); !done {
+	if done, _ := s.newPreemptionSearch(t, nodes).preempt(p); !done {
 		s.store.Nominate(p, "")
 		s.refresh()
 	}

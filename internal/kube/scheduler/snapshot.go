@@ -138,6 +138,14 @@ func (n *nodeInfo) reservedAgainst(pod *state.PodInfo) iter.Seq[*state.Pod] {
 	}
 }
 
+// withReserved adds to used, which it may change, the room that the node holds for pods that pod must yield to.
+func (n *nodeInfo) withReserved(used object.Resources, pod *state.PodInfo) object.Resources {
+	for other := range n.reservedAgainst(pod) {
+		used.Add(other.Info().Requests, +1)
+	}
+	return used
+}
+
 // assume pretends that one more of r's pods is on the node, or one fewer if sign is -1.
 func (s *Snapshot) assume(r *state.Revision, n *nodeInfo, sign int) {
 	m := move{revision: r, node: n, active: sign}

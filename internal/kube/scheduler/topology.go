@@ -132,14 +132,26 @@ func (u *rule) count(m move) bool {
 // catchUp counts the pods that have come and gone since the last call.
 func (t *topology) catchUp() {
 	for _, m := range t.snapshot.moves[t.moves:] {
-		t.count(m)
+		for _, u := range t.rules {
+			if u.counted[m.revision] {
+				u.count(m)
+			}
+		}
 	}
 	t.moves = len(t.snapshot.moves)
 }
 
-func (t *topology) count(m move) {
+// constrains reports whether some rule can refuse a node, and is no mere preference.
+func (t *topology) constrains() bool { return len(t.rules) > 0 && t.rules[0].kind < softSpreadRule }
+
+// pretend has the rules that can refuse count a pod on a node, or with -1 not count it. The caller must undo that.
+func (t *topology) pretend(p *state.Pod, n *nodeInfo, sign int) {
+	m := move{revision: p.Revision, node: n, active: sign}
+	if p.Terminating() {
+		m.active, m.terminating = 0, sign
+	}
 	for _, u := range t.rules {
-		if u.counted[m.revision] {
+		if u.kind < softSpreadRule && u.counted[m.revision] {
 			u.count(m)
 		}
 	}
@@ -153,12 +165,12 @@ func (t *topology) fullRefusal(n *nodeInfo) string {
 // refusal runs the filters that look at other pods. The pod must pass both with the node's nominated pods and without
 // them, as they may never come.
 func (t *topology) refusal(n *nodeInfo) string {
-	if len(n.reserved) == 0 {
+	if len(n.reserved) == 0 || !t.constrains() {
 		return t.firstRefusal(n)
 	}
 	countReserved := func(sign int) {
 		for p := range n.reservedAgainst(t.revision.Info()) {
-			t.count(moveOf(p, n, sign))
+			t.pretend(p, n, sign)
 		}
 	}
 	countReserved(+1)
