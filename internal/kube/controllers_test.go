@@ -202,7 +202,7 @@ func TestJobCountsEvictionsAgainstItsBackoffLimit(t *testing.T) {
 	r.expect("train", "")
 	r.settle()
 	r.do(r.Evict(r.first("train", (*state.Pod).Ready).Ref()))
-	equal(t, r.job("train").Status.Conditions[0].Reason, "BackoffLimitExceeded")
+	equal(t, r.trainJob().Status.Conditions[0].Reason, "BackoffLimitExceeded")
 	equal(t, r.next, Next{})
 }
 
@@ -236,7 +236,7 @@ func TestLoopsBackOffAndStopGrowing(t *testing.T) {
 			r := newRig(t, testNode("a"))
 			r.resident = true
 			r.apply(app{name: "web", replicas: 1, pod: pod}.yaml())
-			r.taint("a", "k", corev1.TaintEffectNoExecute)
+			r.taint("a", corev1.TaintEffectNoExecute)
 			r.settle()
 			equal(t, r.next.Endless, true)
 			r.advance(10 * 24 * time.Hour)
@@ -252,7 +252,7 @@ func TestLoopsBackOffAndStopGrowing(t *testing.T) {
 
 func TestBackoffEndsWhenANodeChanges(t *testing.T) {
 	r := newRig(t, testNode("a"))
-	r.taint("a", "k", corev1.TaintEffectNoExecute)
+	r.taint("a", corev1.TaintEffectNoExecute)
 	r.apply(app{name: "web", replicas: 1, pod: "nodeName: a"}.yaml())
 	r.advance(time.Hour)
 	r.expect("web", "")

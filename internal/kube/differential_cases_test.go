@@ -152,9 +152,15 @@ func (d dice) budget(name string, workloads []string) string {
 // urgentPod is a bare pod that outranks every workload's.
 func (d dice) urgentPod(name string, workloads []string) drawnApp {
 	return drawnApp{app: app{
-		kind:      KindPod,
-		name:      name,
-		resources: oneOf(d, "requests: {cpu: 4}", "requests: {cpu: 7}", "limits: {nvidia.com/gpu: 2}", "limits: {nvidia.com/gpu: 4}"),
+		kind: KindPod,
+		name: name,
+		resources: oneOf(
+			d,
+			"requests: {cpu: 4}",
+			"requests: {cpu: 7}",
+			"limits: {nvidia.com/gpu: 2}",
+			"limits: {nvidia.com/gpu: 4}",
+		),
 		pod: joinFields(
 			"priorityClassName: "+oneOf(d, "top", "top", "top", "polite"),
 			d.toleration(),

@@ -150,8 +150,20 @@ func renewable(pod *corev1.Pod) bool {
 
 // empty deletes all that a case has made.
 func (c *realCluster) empty() {
-	kinds := []string{KindBudget, KindDeployment, KindReplicaSet, KindStatefulSet, KindDaemonSet, KindJob, KindPod, KindNode}
-	options := &metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	kinds := []string{
+		KindBudget,
+		KindDeployment,
+		KindReplicaSet,
+		KindStatefulSet,
+		KindDaemonSet,
+		KindJob,
+		KindPod,
+		KindNode,
+	}
+	options := &metav1.DeleteOptions{
+		GracePeriodSeconds: new(int64(0)),
+		PropagationPolicy:  new(metav1.DeletePropagationBackground),
+	}
 	c.Await(func() error {
 		for _, kind := range kinds {
 			if len(listReal[struct{}](c, kind)) > 0 {

@@ -141,7 +141,12 @@ func (c *comparison) scale() {
 	model, before := c.mirror(c.agreed), a.replicas
 	a.replicas = c.dice.IntN(9)
 	c.t.Log("scale", a.name, "to", a.replicas)
-	c.real.Must(http.MethodPatch, pathOf(a.kind, a.name), map[string]any{"spec": map[string]int{"replicas": a.replicas}}, nil)
+	c.real.Must(
+		http.MethodPatch,
+		pathOf(a.kind, a.name),
+		map[string]any{"spec": map[string]int{"replicas": a.replicas}},
+		nil,
+	)
 	if a.replicas > before {
 		c.checkPlacedCount(model, a)
 	}
@@ -221,6 +226,8 @@ func (c *comparison) taint() {
 }
 
 // awaitAgreement fails the case unless the real cluster comes to rest in a state that the model agrees with.
+//
+//nolint:forbidigo // a real control plane runs on the real clock
 func (c *comparison) awaitAgreement(kubeletsRun bool) {
 	c.t.Helper()
 	const poll, renewAfter = 40 * time.Millisecond, 700 * time.Millisecond

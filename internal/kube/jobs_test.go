@@ -20,7 +20,7 @@ func trainingJob(parallelism int, spec string) string {
 func (r *rig) expectJob(want string) {
 	r.t.Helper()
 	var got []string
-	for _, c := range r.job("train").Status.Conditions {
+	for _, c := range r.trainJob().Status.Conditions {
 		if c.Status == corev1.ConditionTrue {
 			got = append(got, string(c.Type)+"/"+c.Reason)
 		}
@@ -69,7 +69,7 @@ func TestPodFailurePolicy(t *testing.T) {
 	const onDisruption = "onPodConditions: [{type: DisruptionTarget}]"
 	evict := func(r *rig) { r.do(r.Evict(r.first("train", (*state.Pod).Ready).Ref())) }
 	loseNode := func(r *rig) { r.destroy("a") }
-	taint := func(r *rig) { r.taint("a", "k", corev1.TaintEffectNoExecute) }
+	taint := func(r *rig) { r.taint("a", corev1.TaintEffectNoExecute) }
 	const failed = "FailureTarget/BackoffLimitExceeded Failed/BackoffLimitExceeded"
 	for name, c := range map[string]struct {
 		rule    string
@@ -117,8 +117,8 @@ func TestBackoffLimitPerIndex(t *testing.T) {
 	r.expectJob("")
 	r.endIndex(2, 0)
 	r.expectJob("FailureTarget/FailedIndexes Failed/FailedIndexes")
-	equal(t, *r.job("train").Status.FailedIndexes, "0")
-	equal(t, r.job("train").Status.CompletedIndexes, "1,2")
+	equal(t, *r.trainJob().Status.FailedIndexes, "0")
+	equal(t, r.trainJob().Status.CompletedIndexes, "1,2")
 }
 
 func TestSuccessPolicy(t *testing.T) {
@@ -134,7 +134,7 @@ func TestSuccessPolicy(t *testing.T) {
 func TestASuspendedJobCanBeToldWhereToRun(t *testing.T) {
 	r := newRig(t, testNode("a"), testNode("b"))
 	r.apply(trainingJob(1, "suspend: true"))
-	job := r.job("train").DeepCopy()
+	job := r.trainJob().DeepCopy()
 	job.Spec.Suspend, job.Spec.Template.Spec.NodeSelector = new(false), map[string]string{hostname: "b"}
 	r.do(r.Update(job))
 	r.expect("train", "1 ContainerCreating@b")

@@ -128,7 +128,9 @@ func (m *Manifest) generateName(obj Object) {
 	}
 	content := object.HashJSON(obj)
 	m.generated[content]++
-	obj.SetName(object.GeneratedName(obj.GetGenerateName(), object.HashStrings(content, strconv.Itoa(m.generated[content]))))
+	obj.SetName(
+		object.GeneratedName(obj.GetGenerateName(), object.HashStrings(content, strconv.Itoa(m.generated[content]))),
+	)
 }
 
 func (m *Manifest) readList(document []byte) error {

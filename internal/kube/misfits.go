@@ -105,7 +105,10 @@ func (c *Cluster) Pending(templates []*Node) []Misfit {
 // Unsuited returns, in order, the workloads whose running pods suit no node and no template. So it does those that
 // will have pods only later, and for them the nodes in unlikeSuccessors do not count. DaemonSets are left out.
 func (c *Cluster) Unsuited(templates []*Node, unlikeSuccessors map[string]bool) []Misfit {
-	lasting := slices.DeleteFunc(slices.Clone(c.store.Nodes()), func(n *state.Node) bool { return unlikeSuccessors[n.Name] })
+	lasting := slices.DeleteFunc(
+		slices.Clone(c.store.Nodes()),
+		func(n *state.Node) bool { return unlikeSuccessors[n.Name] },
+	)
 	now, later := c.newPlaces(c.store.Nodes(), templates), c.newPlaces(lasting, templates)
 	var misfits []Misfit
 	for _, w := range c.store.Entries() {

@@ -29,7 +29,12 @@ func ranked(name, class string, replicas, gpus int, node string) string {
 	if node != "" {
 		pod += ", nodeSelector: {kubernetes.io/hostname: " + node + "}"
 	}
-	return app{name: name, replicas: replicas, resources: fmt.Sprintf("limits: {nvidia.com/gpu: %d}", gpus), pod: pod}.yaml()
+	return app{
+		name:      name,
+		replicas:  replicas,
+		resources: fmt.Sprintf("limits: {nvidia.com/gpu: %d}", gpus),
+		pod:       pod,
+	}.yaml()
 }
 
 func newPreemptionRig(t *testing.T) *rig {

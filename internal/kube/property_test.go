@@ -49,7 +49,14 @@ func drawApp(t *rapid.T) app {
 		"nodeName: n1",
 		"tolerations: [{operator: Exists, effect: NoExecute, tolerationSeconds: 7}]",
 	)
-	a.pod = pick(t, "class", "", "priorityClassName: low, ", "priorityClassName: top, ", "priorityClassName: polite, ") + a.pod
+	a.pod = pick(
+		t,
+		"class",
+		"",
+		"priorityClassName: low, ",
+		"priorityClassName: top, ",
+		"priorityClassName: polite, ",
+	) + a.pod
 	switch a.name {
 	case "db":
 		a.kind, a.spec = KindStatefulSet, pick(
@@ -140,7 +147,7 @@ func drawAction(t *rapid.T) func(*rig) {
 	case "ready":
 		return onNode(func(r *rig) { r.setReady(node, on) })
 	case "taint":
-		return onNode(func(r *rig) { r.taint(node, "k", corev1.TaintEffectNoExecute) })
+		return onNode(func(r *rig) { r.taint(node, corev1.TaintEffectNoExecute) })
 	}
 	return onNode(func(r *rig) {
 		if on {

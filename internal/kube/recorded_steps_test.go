@@ -116,10 +116,13 @@ var actions = []clause{
 	{`wait until no pod names node ` + nameWord, func(r *replay, w []string) {
 		r.stepWhile(func() bool { return len(r.PodsOn(w[1])) > 0 })
 	}},
-	{`wait until ` + nameWord + ` has (\d+) bound pods?(?: that (?:is|are) not Terminating)?`, func(r *replay, w []string) {
-		unbound := func(p *state.Pod) bool { return p.Node == "" || !p.Active() }
-		r.stepWhile(func() bool { return len(slices.DeleteFunc(r.podsOf(w[1]), unbound)) != atoi(w[2]) })
-	}},
+	{
+		`wait until ` + nameWord + ` has (\d+) bound pods?(?: that (?:is|are) not Terminating)?`,
+		func(r *replay, w []string) {
+			unbound := func(p *state.Pod) bool { return p.Node == "" || !p.Active() }
+			r.stepWhile(func() bool { return len(slices.DeleteFunc(r.podsOf(w[1]), unbound)) != atoi(w[2]) })
+		},
+	},
 	{`wait until every ` + nameWord + ` pod is available`, func(r *replay, w []string) {
 		r.stepWhile(func() bool { return r.workload(w[1]).Counts().Available < r.workload(w[1]).Desired })
 	}},

@@ -403,7 +403,11 @@ func (r *replay) compareTimes() {
 		}
 	}
 	want := r.step.Observed
-	check(r.began, slices.Concat(want.SecondsUntilBriefPodDeleted, want.SecondsUntilBound, want.SecondsSinceNodeDeleted), 0)
+	check(
+		r.began,
+		slices.Concat(want.SecondsUntilBriefPodDeleted, want.SecondsUntilBound, want.SecondsSinceNodeDeleted),
+		0,
+	)
 	// These were measured between timestamps that hold whole seconds.
 	check(r.evicted, want.SecondsSinceEviction, 1)
 	check(r.terminated, want.SecondsSinceTerminated, 1)

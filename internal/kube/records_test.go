@@ -164,7 +164,14 @@ func TestVersionChangesWithWhatCanBeRead(t *testing.T) {
 	equal(t, changed(), true)
 
 	// Nothing is stored as a crash loop goes on, but its restarts are counted.
-	r.apply(app{name: "greedy", replicas: 1, resources: "limits: {memory: 1Gi}", annotations: "crusoe-sim/memory-usage: 2Gi"}.yaml())
+	r.apply(
+		app{
+			name:        "greedy",
+			replicas:    1,
+			resources:   "limits: {memory: 1Gi}",
+			annotations: "crusoe-sim/memory-usage: 2Gi",
+		}.yaml(),
+	)
 	changed()
 	r.advance(time.Hour)
 	equal(t, changed(), true)

@@ -213,8 +213,8 @@ func (r *rig) setReady(name string, ready bool) {
 	r.sync()
 }
 
-func (r *rig) taint(name, key string, effect corev1.TaintEffect) {
-	r.node(name).AddTaint(corev1.Taint{Key: key, Effect: effect}, r.env.Now)
+func (r *rig) taint(name string, effect corev1.TaintEffect) {
+	r.node(name).AddTaint(corev1.Taint{Key: "k", Effect: effect}, r.env.Now)
 	r.sync()
 }
 
@@ -247,7 +247,7 @@ func (r *rig) first(owner string, match func(*state.Pod) bool) *state.Pod {
 	return nil
 }
 
-func (r *rig) job(name string) *batchv1.Job { return r.workload(name).Object.(*batchv1.Job) }
+func (r *rig) trainJob() *batchv1.Job { return r.workload("train").Object.(*batchv1.Job) }
 
 func (r *rig) scale(name string, replicas int32) {
 	obj := object.Clone(r.workload(name).Object)

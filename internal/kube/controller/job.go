@@ -105,10 +105,8 @@ var finalConditions = map[batchv1.JobConditionType]batchv1.JobConditionType{
 
 func setCondition(s *state.Store, job *batchv1.Job, c batchv1.JobCondition) {
 	c.LastProbeTime, c.LastTransitionTime = s.Now.Meta(), s.Now.Meta()
-	others := slices.DeleteFunc(slices.Clone(job.Status.Conditions), func(old batchv1.JobCondition) bool {
-		return old.Type == c.Type
-	})
-	job.Status.Conditions = append(others, c)
+	sameType := func(old batchv1.JobCondition) bool { return old.Type == c.Type }
+	job.Status.Conditions = append(slices.DeleteFunc(slices.Clone(job.Status.Conditions), sameType), c)
 }
 
 // decide gives the Job its outcome.

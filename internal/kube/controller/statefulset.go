@@ -156,7 +156,7 @@ func keepMembers(s *state.Store, w *state.Workload) {
 	if !slices.ContainsFunc(members, unfinished) {
 		w.Settled = w.Newest().Hash
 	} else if spec.UpdateStrategy.Type == appsv1.RollingUpdateStatefulSetStrategyType {
-		updateMembers(s, w, members[partition:])
+		updateMembers(s, members[partition:])
 	}
 }
 
@@ -188,7 +188,7 @@ func createMember(s *state.Store, w *state.Workload, ordinal int, updated bool) 
 }
 
 // updateMembers replaces one outdated pod at a time, from the highest ordinal down.
-func updateMembers(s *state.Store, w *state.Workload, members []*state.Pod) {
+func updateMembers(s *state.Store, members []*state.Pod) {
 	for _, p := range slices.Backward(members) {
 		if p != nil && !p.Updated() {
 			s.TerminatePod(p)

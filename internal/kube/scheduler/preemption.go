@@ -123,7 +123,7 @@ func (s *preemptionSearch) selectVictims(n *nodeInfo) *preemption {
 		return nil
 	}
 	trial := *n
-	trial.Allocation = n.Allocation.Clone()
+	trial.Allocation = n.Clone()
 	put := func(p *state.Pod, sign int) {
 		trial.Add(p.Info(), sign)
 		t.pretend(p, &trial, sign)
@@ -222,7 +222,8 @@ func (s *Scheduler) carryOut(p *state.Pod, chosen *preemption) {
 
 // awaitsVictims reports whether room may yet come free on the node that a pod is nominated to.
 func (s *Scheduler) awaitsVictims(p *state.Pod, n *nodeInfo) bool {
-	return !refusesEvenIfEmpty(p.Info(), n) && slices.ContainsFunc(s.store.LivePodsOn(n.Name), func(other *state.Pod) bool {
-		return other.Occupying() && other.Terminating() && other.Info().Priority < p.Info().Priority
-	})
+	return !refusesEvenIfEmpty(p.Info(), n) &&
+		slices.ContainsFunc(s.store.LivePodsOn(n.Name), func(other *state.Pod) bool {
+			return other.Occupying() && other.Terminating() && other.Info().Priority < p.Info().Priority
+		})
 }

@@ -29,7 +29,8 @@ func (u *unsaved) addWorkload(w *Workload) { setMember(&u.workloads, w, true) }
 // Unsaved reports whether the store may differ from its records.
 func (s *Store) Unsaved() bool {
 	u := &s.unsaved
-	return len(u.workloads)+len(u.collections)+len(u.inert) > 0 || u.events || u.history || slices.Contains(u.nodePages[:], true)
+	return len(u.workloads)+len(u.collections)+len(u.inert) > 0 || u.events || u.history ||
+		slices.Contains(u.nodePages[:], true)
 }
 
 // Version hashes all that reading an object depends on. It is zero while there are unsaved changes.
