@@ -27,7 +27,7 @@ RACE     := -race -gcflags='all=-l -dwarf=false' -gcflags='modernc.org/...=-l -d
 
 export CHECKPOINT_DISABLE := 1
 
-.PHONY: build install demo test testacc testacc-socket test-control-plane test-release race bench lint generate snapshot terraform
+.PHONY: test-sweep build install demo test testacc testacc-socket test-control-plane test-release race bench lint generate snapshot terraform
 
 build: ## Build bin/terraform-provider-crusoe, and link it as bin/crusoe
 	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o bin/$(NAME)$(EXE) .
@@ -52,6 +52,9 @@ testacc-socket: terraform ## Run the acceptance tests over a socket, with signed
 test-control-plane: $(CONTROL_PLANE)/bin/kube-apiserver ## Run the tests against a real Kubernetes control plane
 	CRUSOE_TEST_CONTROL_PLANE="$(CONTROL_PLANE)/bin" $(GOTEST) -p 1 -run '^TestControlPlane' ./internal/...
 
+test-sweep: ## Try every kind of failure at every request of a roll and a drain
+	CRUSOE_TEST_FULL_SWEEP=1 $(GOTEST) -v -run '^TestAMishapAtAnyRequest' ./internal/rollout
+
 $(CONTROL_PLANE)/bin/kube-apiserver:
 	micromamba create --quiet --yes --prefix "$(CONTROL_PLANE)" --channel conda-forge kubernetes-server=1.34.3 etcd
 
@@ -63,7 +66,7 @@ race: terraform ## Run every test under the race detector
 	$(ACCEPT) $(GOTEST) $(RACE) ./...
 
 bench: terraform ## Print the figures of docs/guides/performance.md
-	$(ACCEPT) go test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 30m ./internal/e2e ./internal/simulator
+	$(ACCEPT) go test -p 1 -run '^$$' -bench . -benchtime 1x -timeout 30m ./internal/e2e ./internal/simulator ./internal/rollout
 	go test -p 1 -run '^$$' -bench . -benchtime 2s ./internal/engine ./internal/kube/... ./internal/store
 
 lint: ## Run golangci-lint, which includes go vet

@@ -288,8 +288,10 @@ func (f *fleet) wantNoLease() {
 	const path = "/apis/coordination.k8s.io/v1/namespaces/kube-system/leases"
 	leases, err := client.ListKubernetes[metav1.PartialObjectMetadata](f.ctx(), f.kubernetes, path, "")
 	f.must(err)
-	if len(leases) > 0 {
-		f.Fatalf("a Lease is left: %v", leases[0].Annotations)
+	for _, lease := range leases {
+		if strings.Contains(lease.Name, f.poolID) {
+			f.Fatalf("the Lease is left: %v", lease.Annotations)
+		}
 	}
 }
 

@@ -155,7 +155,7 @@ func (r *run) readAllNodes(ctx context.Context) error {
 		if !own[node] && r.isLeftBehind(node) {
 			r.leftBehind = append(r.leftBehind, node.Name)
 		}
-		if r.goal != goalRoll && !own[node] && isStartingGPUs(node, r.now) {
+		if r.goal != goalRoll && r.gpusPerNode > 0 && !own[node] && isStartingGPUs(node, r.now) {
 			r.startingElsewhere = append(r.startingElsewhere, node.Name)
 		}
 	}

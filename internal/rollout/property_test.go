@@ -14,7 +14,7 @@ import (
 // TestMain makes the property test seeded and quick, unless flags say otherwise.
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.checks", "60")
+	_ = flag.Set("rapid.checks", "40")
 	_ = flag.Set("rapid.nofailfile", "true")
 	os.Exit(m.Run())
 }

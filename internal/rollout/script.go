@@ -133,8 +133,7 @@ func (s *snapshot) foresee(out *script) *StoppedError {
 		}
 		// The nodes of a round are drained one after another, and each VM is deleted as soon as it can be.
 		if i := slices.IndexFunc(s.machines, func(m *machine) bool { return m.draining() && !m.empty() }); i >= 0 {
-			out.add("drain", s.machines[i].name())
-			s.machines[i].pods = nil
+			foreseeDrain(out, s.machines[i])
 			continue
 		}
 		if s.goal == goalRoll {
@@ -183,6 +182,15 @@ func (s *snapshot) foreseePoolStep(out *script) bool {
 		return false
 	}
 	return true
+}
+
+func foreseeDrain(out *script, m *machine) {
+	if m.ready {
+		out.add("drain", m.name())
+	} else { // no kubelet is there to say that its pods have ended
+		out.add("drain", m.name(), "--skip-wait-for-delete-timeout=1")
+	}
+	m.pods = nil
 }
 
 func (s *snapshot) foreseeNewNodes(out *script) {

@@ -3,6 +3,7 @@ package rollout_test
 import (
 	"context"
 	"fmt"
+	"os"
 	"testing"
 
 	"terraform-provider-crusoe/internal/api"
@@ -111,22 +112,27 @@ var sweepCases = []sweepCase{
 	},
 }
 
+// TestAMishapAtAnyRequestIsMadeGoodByASecondRun tries a sixth of the pairs of a request and a mishap.
+// `make test-sweep` has it try them all, which takes minutes.
 func TestAMishapAtAnyRequestIsMadeGoodByASecondRun(t *testing.T) {
 	t.Parallel()
+	stride := len(mishaps) + 1
+	if os.Getenv("CRUSOE_TEST_FULL_SWEEP") != "" {
+		stride = 1
+	} else if testing.Short() {
+		stride = 10*len(mishaps) + 1
+	}
 	for _, c := range sweepCases {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			start := c.prepare(t)
-			requests, stride := c.try(start.fork(t), 0, ""), 1
-			if testing.Short() {
-				stride = 11
+			start.set("join_time", "90s") // a longer wait only repeats the same requests
+			requests, tried := c.try(start.fork(t), 0, ""), 0
+			for point := 0; point < requests*len(mishaps); point, tried = point+stride, tried+1 {
+				request, befalls := 1+point/len(mishaps), mishaps[point%len(mishaps)]
+				c.try(start.fork(prefixed{t, fmt.Sprintf("%s at request %d: ", befalls, request)}), request, befalls)
 			}
-			for request := 1; request <= requests; request += stride {
-				for _, befalls := range mishaps {
-					c.try(start.fork(prefixed{t, fmt.Sprintf("%s at request %d: ", befalls, request)}), request, befalls)
-				}
-			}
-			t.Logf("%d requests, %d points", requests, len(mishaps)*((requests+stride-1)/stride))
+			t.Logf("%d requests, %d points", requests, tried)
 		})
 	}
 }

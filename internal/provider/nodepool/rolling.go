@@ -12,6 +12,7 @@ import (
 	"terraform-provider-crusoe/internal/api"
 	"terraform-provider-crusoe/internal/client"
 	"terraform-provider-crusoe/internal/provider/managed"
+	"terraform-provider-crusoe/internal/provider/tfvalue"
 	"terraform-provider-crusoe/internal/provider/validate"
 	"terraform-provider-crusoe/internal/rollout"
 )
@@ -32,19 +33,23 @@ func observe(ctx context.Context, w managed.Write, state *Model, pool api.NodePo
 	}
 	optedIn := state.rolls() || state.drains()
 	// State lacks the arguments if the apply that added them was killed, or if the roll came from the command line.
-	looksSurged := pool.V2() && pool.Outdated() > 0 && !state.Count.IsNull() && pool.Count > int(state.Count.ValueInt64())
+	looksSurged := pool.V2() && pool.Outdated() > 0 && !state.Count.IsNull() && pool.Count > tfvalue.ToInt(state.Count)
 	if !optedIn && !looksSurged && !w.Private.RolloutUnfinished {
 		return pool
 	}
 	status, err := rollout.ReadStatus(ctx, w.Client, pool)
 	warner := newWarner(w.Diags, pool.Name)
-	switch {
-	case err != nil && optedIn:
-		warner.Warnf("", "Kubernetes cannot be reached", "State shows node pool %q as Crusoe's API has it, with any "+
-			"surge of an unfinished roll in its count. A roll or a drain needs the cluster's Kubernetes API: %s", pool.Name, err)
-	case err == nil:
-		w.Private.RolloutUnfinished = status.Unfinished && (state.rolls() || !status.Rolling || status.Pool.Count != pool.Count)
+	if err != nil && optedIn {
+		if looksSurged {
+			pool.Count = tfvalue.ToInt(state.Count)
+		}
+		warner.Warnf("", "Kubernetes cannot be reached", "Node pool %q was refreshed without knowing whether a roll or a "+
+			"drain of it is unfinished. Both need the cluster's Kubernetes API: %s", pool.Name, err)
 	}
+	if err != nil {
+		return pool
+	}
+	w.Private.RolloutUnfinished = status.Unfinished && (state.rolls() || !status.Rolling)
 	if !state.rolls() && status.Pool.Count != pool.Count {
 		warner.Warnf("instance_count", "A roll is unfinished", "A roll has raised the count of node pool %q from %d to %d, "+
 			"which state does not show. If it is no longer running, finish it with rolling_update or with:\n"+

@@ -92,11 +92,17 @@ func describeDrain(drain rollout.DrainOptions) string {
 
 // warnOfDrainedLoss is the warning of a destroy or a replacement whose state has drain. opening says which it is.
 func (p planner) warnOfDrainedLoss(ctx context.Context, attribute, summary, opening string) {
-	if vms := len(p.Prior.InstanceIDs.Elements()); vms > 0 {
-		p.Warnf(attribute, summary, "%s That deletes its %s%s, and the capacity may not be there to get back.\n%s Pods "+
-			"that fit nowhere else are left Pending, as far as their disruption budgets allow.",
-			opening, api.Plural(vms, "VM"), p.describeGPUs(ctx, vms), describeDrain(toDrain(p.Prior.Drain)))
+	vms := len(p.Prior.InstanceIDs.Elements())
+	if vms == 0 {
+		return
 	}
+	advice := ""
+	if p.Config != nil && p.Config.MinReadyNodes.IsNull() {
+		advice = " To have the new pool up first, use name_prefix, min_ready_nodes and create_before_destroy."
+	}
+	p.Warnf(attribute, summary, "%s That deletes its %s%s, and the capacity may not be there to get back.\n%s Pods that "+
+		"fit nowhere else are left Pending, as far as their disruption budgets allow.%s",
+		opening, api.Plural(vms, "VM"), p.describeGPUs(ctx, vms), describeDrain(toDrain(p.Prior.Drain)), advice)
 }
 
 // warnOfLateDrain is for a replacement that changes drain, which the delete of the old pool cannot see.

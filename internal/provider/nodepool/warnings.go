@@ -35,8 +35,8 @@ func (p planner) warnOfReplacement(ctx context.Context) {
 			fmt.Sprintf("Changing %s replaces node pool %q.", strings.Join(p.ReplacedBy, " and "), p.name))
 	case loss != "":
 		p.Warnf(p.ReplacedBy[0], "Replacement deletes VMs without draining", "Changing %s replaces node pool %q. %s\n"+
-			"Move the workloads first. To keep the old pool until the new one is up, use name_prefix, min_ready_nodes "+
-			"and create_before_destroy.", strings.Join(p.ReplacedBy, " and "), p.name, loss)
+			"Move the workloads first, or set drain in an earlier apply. To keep the old pool until the new one is up, "+
+			"use name_prefix, min_ready_nodes and create_before_destroy.", strings.Join(p.ReplacedBy, " and "), p.name, loss)
 	}
 }
 
