@@ -24,6 +24,8 @@ resource "crusoe_kubernetes_node_pool" "gpu" {
 
   transport_partition_id = "66666666-6666-4666-8666-666666666666" # in the simulator any ID serves
 
+  drain = {}
+
   timeouts {
     create = "45m"
   }

@@ -31,8 +31,10 @@ func TestThePagesPrintWhatTheyShow(t *testing.T) {
 		"guides/incident-scale-from-zero",
 		"guides/lifecycle",
 		"guides/remote-endpoint",
+		"guides/safe-replacement",
 		"guides/simulator",
 		"guides/testing",
+		"guides/upgrade",
 		"guides/workloads",
 	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
