@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -15,16 +14,6 @@ import (
 	"terraform-provider-crusoe/internal/client"
 	"terraform-provider-crusoe/internal/importer"
 )
-
-// importMemory leaves some of 2 GiB for what the Go runtime does not count.
-const importMemory = 1750 << 20
-
-// limitMemory has garbage collected sooner as the process nears a size, unless the user has set one.
-func limitMemory(bytes int64) {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(bytes)
-	}
-}
 
 func (a *app) importFleet() *cobra.Command {
 	var stateFile string
@@ -38,7 +27,6 @@ func (a *app) importFleet() *cobra.Command {
 			if cmd.Flags().Changed("generation") && generation != 1 && generation != 2 {
 				return fmt.Errorf("--generation must be 1 or 2, not %d", generation)
 			}
-			limitMemory(importMemory)
 			result, err := withProgress(ctx, "Importing", func(ctx context.Context) (importer.Result, error) {
 				return a.importFiles(ctx, stateFile, dumps, generation)
 			})

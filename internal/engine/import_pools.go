@@ -80,16 +80,16 @@ func (w *World) importPool(c *cluster, imported ImportedPool, nodePrefix string,
 	w.applyPatch(p, settingsOf(req))
 
 	labels, configuration := p.labels(), p.configuration()
-	for i, real := range imported.VMs {
-		v := &vm{ID: p.vmID(i + 1), Number: i + 1, Created: w.Now(), Configuration: configuration, Node: real.Node}
-		if real.Outdated {
+	for i, seen := range imported.VMs {
+		v := &vm{ID: p.vmID(i + 1), Number: i + 1, Created: w.Now(), Configuration: configuration, Node: seen.Node}
+		if seen.Outdated {
 			v.Configuration = earlierConfiguration
 		}
 		if v.Node == nil {
 			v.Node = w.newNode(p, p.nodeName(p.NodePrefix+strconv.Itoa(v.Number)), labels)
 			w.register(v)
 		}
-		v.Created, v.Registered, v.Node.ProviderID = v.Node.Created, true, api.ProviderID(ids.add(real.RealID, v.ID))
+		v.Created, v.Registered, v.Node.ProviderID = v.Node.Created, true, api.ProviderID(ids.add(seen.RealID, v.ID))
 		number, _ := strconv.ParseInt(strings.TrimPrefix(v.shortName(), p.NodePrefix), 10, 32) // zero for another name
 		p.VMs, p.LastVM = append(p.VMs, v), max(p.LastVM, v.Number, int(number))
 	}

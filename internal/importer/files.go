@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -51,7 +52,7 @@ func size(r io.Reader) int64 {
 
 // TextReader drops a byte-order mark, and converts UTF-16 that has one, which is how PowerShell saves output.
 func TextReader(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	return transform.NewReader(bufio.NewReaderSize(r, 256<<10), unicode.BOMOverride(transform.Nop))
 }
 
 // SplitDumpArgument splits [NAME=]FILE. What stands before "=" is part of the path unless it can name a cluster.

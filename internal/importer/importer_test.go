@@ -64,10 +64,10 @@ func TestNodesKeepTheirNamesLabelsAndOrderOfAge(t *testing.T) {
 	nodes[2].CreationTimestamp = metav1.NewTime(nodes[2].CreationTimestamp.AddDate(0, 0, -1))
 	w := in.imported()
 	for i, n := range w.nodesOf(w.IDs[realGPUPool]) {
-		real := nodes[[]int{2, 0, 1, 3}[i]]
-		want(t, "the name", n.Name, real.Name)
-		want(t, "the labels", n.Labels, real.Labels)
-		want(t, "the VM", n.VMID, w.IDs[real.Spec.ProviderID[len("crusoe://"):]])
+		dumped := nodes[[]int{2, 0, 1, 3}[i]]
+		want(t, "the name", n.Name, dumped.Name)
+		want(t, "the labels", n.Labels, dumped.Labels)
+		want(t, "the VM", n.VMID, w.IDs[dumped.Spec.ProviderID[len("crusoe://"):]])
 	}
 }
 

@@ -23,7 +23,8 @@ func (c *clusterBuilder) buildPools() {
 		pools = c.poolsOfLabels(byPool)
 	}
 	known := map[string]bool{}
-	for _, p := range slices.SortedFunc(slices.Values(pools), func(a, b *poolState) int { return cmp.Compare(a.Name, b.Name) }) {
+	byName := func(a, b *poolState) int { return cmp.Compare(a.Name, b.Name) }
+	for _, p := range slices.SortedFunc(slices.Values(pools), byName) {
 		known[p.ID] = true
 		c.buildPool(p, byPool[p.ID])
 	}

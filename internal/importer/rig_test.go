@@ -169,7 +169,8 @@ func (w *world) places(node api.NodeStatus, requests string) bool {
 	w.t.Helper()
 	manifest := `{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "probe"}, "spec": {
 		"nodeSelector": {"kubernetes.io/hostname": "` + node.Name + `"}, "tolerations": [{"operator": "Exists"}],
-		"terminationGracePeriodSeconds": 0, "containers": [{"name": "a", "image": "a", "resources": {"limits": ` + requests + `}}]}}`
+		"terminationGracePeriodSeconds": 0,
+		"containers": [{"name": "a", "image": "a", "resources": {"limits": ` + requests + `}}]}}`
 	_, err := w.Controls().ApplyManifest(w.t.Context(), w.Result.Clusters[0].ID, []byte(manifest))
 	acctest.Must(w.t, err)
 	for _, p := range w.status().Clusters[0].Pods {

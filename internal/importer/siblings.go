@@ -86,8 +86,9 @@ func (c *clusterBuilder) profileOf(pool api.NodePoolPost, members []*dump.Node) 
 		}
 	}
 	for _, t := range sharedTaints(members) {
+		same := func(own api.Taint) bool { return own.Key == t.Key && own.Effect == t.Effect }
 		switch {
-		case slices.ContainsFunc(pool.NodeTaints, func(own api.Taint) bool { return own.Key == t.Key && own.Effect == t.Effect }):
+		case slices.ContainsFunc(pool.NodeTaints, same):
 		case addOnTaint(t.Key):
 			profile.Taints = append(profile.Taints, t)
 		default:

@@ -70,7 +70,10 @@ func TestABadStateGetsItsCause(t *testing.T) {
 	for _, test := range []struct{ text, wanted string }{
 		{" \n", "it is empty"},
 		{raw[:len(raw)/2], "its JSON ends early: the file is cut off"},
-		{"# crusoe_kubernetes_cluster.main:\nresource", "it is not valid JSON at byte 1; save the state with: terraform show -json"},
+		{
+			"# crusoe_kubernetes_cluster.main:\nresource",
+			"it is not valid JSON at byte 1; save the state with: terraform show -json",
+		},
 		{"PK\x03\x04", "it is a saved plan"},
 		{string(readFile(t, fleetA+"plans/scale-up.json")), "it is a plan, not a state"},
 		{string(readFile(t, fleetADump)), "it is from kubectl"},
@@ -80,9 +83,18 @@ func TestABadStateGetsItsCause(t *testing.T) {
 		{`{"format_version": "2.0"}`, "unsupported state format version"},
 		{`[]`, "it is not a Terraform state"},
 		{`{}`, "it is not a Terraform state"},
-		{strings.Replace(raw, `"instance_count": 4`, `"instance_count": "4"`, 1), "crusoe_kubernetes_node_pool.gpu: the value of instance_count"},
-		{strings.Replace(raw, `"instance_count": 4`, `"instance_count": 1000000000`, 1), "crusoe_kubernetes_node_pool.gpu: instance_count must be"},
-		{strings.Replace(raw, `"version": "1.34.3"`, `"version": "latest"`, 1), `crusoe_kubernetes_cluster.main: version "latest"`},
+		{
+			strings.Replace(raw, `"instance_count": 4`, `"instance_count": "4"`, 1),
+			"crusoe_kubernetes_node_pool.gpu: the value of instance_count",
+		},
+		{
+			strings.Replace(raw, `"instance_count": 4`, `"instance_count": 1000000000`, 1),
+			"crusoe_kubernetes_node_pool.gpu: instance_count must be",
+		},
+		{
+			strings.Replace(raw, `"version": "1.34.3"`, `"version": "latest"`, 1),
+			`crusoe_kubernetes_cluster.main: version "latest"`,
+		},
 	} {
 		_, err := importer.ReadState("prod.tfstate", strings.NewReader(test.text))
 		wantError(t, err, "prod.tfstate: "+test.wanted)

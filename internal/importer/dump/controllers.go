@@ -163,7 +163,7 @@ func decodeJob(body []byte, specs *specTable) (item, error) {
 	return it, err
 }
 
-// storedJobStatus keeps what the model cannot work out from the pods. Any condition that holds means that no pod is wanted.
+// storedJobStatus keeps what the model cannot work out from the pods. A Job with a true condition wants no pod.
 func storedJobStatus(status batchv1.JobStatus) batchv1.JobStatus {
 	stored := batchv1.JobStatus{
 		StartTime:        status.StartTime,

@@ -2,19 +2,15 @@ package dump
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/yaml"
 
 	"terraform-provider-crusoe/internal/kube/object"
@@ -116,26 +112,34 @@ func appendItems(items []item, body []byte, specs *specTable, mayBeList bool) ([
 // kindOf reads no further than it must. kubectl prints apiVersion and kind before the long fields.
 func kindOf(body []byte) (schema.GroupKind, error) {
 	var meta metav1.TypeMeta
-	wanted := map[string]*string{"apiVersion": &meta.APIVersion, "kind": &meta.Kind}
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(body), lenient)
 	if token, err := decoder.ReadToken(); err != nil || token.Kind() != '{' {
 		return schema.GroupKind{}, errors.New("it is not a Kubernetes object")
 	}
 	for (meta.APIVersion == "" || meta.Kind == "") && decoder.PeekKind() == '"' {
-		name, err := decoder.ReadToken()
-		if err != nil {
-			return schema.GroupKind{}, explainJSON(err)
+		token, _ := decoder.ReadToken() // the body has been checked as JSON
+		name := token.String()
+		if decoder.PeekKind() != '"' {
+			_ = decoder.SkipValue()
+			continue
 		}
-		if field := wanted[name.String()]; field != nil {
-			err = json.UnmarshalDecode(decoder, field)
-		} else {
-			err = decoder.SkipValue()
-		}
-		if err != nil {
-			return schema.GroupKind{}, explainJSON(err)
+		switch token, _ = decoder.ReadToken(); name {
+		case "apiVersion":
+			meta.APIVersion = token.String()
+		case "kind":
+			meta.Kind = token.String()
 		}
 	}
-	return meta.GroupVersionKind().GroupKind(), nil
+	kind := meta.GroupVersionKind().GroupKind()
+	if decoders[kind] != nil {
+		return kind, nil
+	}
+	for known := range decoders {
+		if strings.EqualFold(known.String(), kind.String()) {
+			return known, nil
+		}
+	}
+	return kind, nil
 }
 
 func explainKindless(body []byte) error {
@@ -159,95 +163,4 @@ func decode(body []byte, into any) error {
 		return explainJSON(err)
 	}
 	return nil
-}
-
-// metadata is what is kept of any object's.
-type metadata struct {
-	Name         string                  `json:"name"`
-	GenerateName string                  `json:"generateName"`
-	Namespace    string                  `json:"namespace"`
-	UID          types.UID               `json:"uid"`
-	Generation   int64                   `json:"generation"`
-	Created      time.Time               `json:"creationTimestamp"`
-	Deleted      time.Time               `json:"deletionTimestamp"`
-	GraceSeconds int64                   `json:"deletionGracePeriodSeconds"`
-	Labels       map[string]string       `json:"labels"`
-	Annotations  map[string]string       `json:"annotations"`
-	Owners       []metav1.OwnerReference `json:"ownerReferences"`
-}
-
-func (m *metadata) namespace() string { return cmp.Or(m.Namespace, metav1.NamespaceDefault) }
-
-// item begins that of an object in a namespace, and clusterItem that of any other.
-func (m *metadata) item() item {
-	return item{ref: object.Ref{Namespace: m.namespace(), Name: m.Name}, latest: m.Created}
-}
-
-func (m *metadata) clusterItem() item { return item{ref: object.Ref{Name: m.Name}, latest: m.Created} }
-
-// controller returns nil if the object has none.
-func (m *metadata) controller() *metav1.OwnerReference {
-	return metav1.GetControllerOf(&metav1.ObjectMeta{OwnerReferences: m.Owners})
-}
-
-func (m *metadata) objectMeta(it item) metav1.ObjectMeta {
-	meta := metav1.ObjectMeta{
-		Name:              m.Name,
-		Namespace:         it.ref.Namespace,
-		UID:               m.UID,
-		Generation:        m.Generation,
-		CreationTimestamp: metav1.NewTime(m.Created),
-		Labels:            m.Labels,
-		Annotations:       usedAnnotations(m.Annotations),
-	}
-	if owner := m.controller(); owner != nil {
-		meta.OwnerReferences = []metav1.OwnerReference{*owner}
-	}
-	return meta
-}
-
-// usedAnnotations returns those that the model or kubectl drain reads. Any other may hold a secret.
-func usedAnnotations(all map[string]string) map[string]string {
-	used := maps.Clone(all)
-	maps.DeleteFunc(used, func(key, _ string) bool {
-		return !strings.HasPrefix(key, "crusoe-sim/") && !strings.HasPrefix(key, "cluster-autoscaler.kubernetes.io/")
-	})
-	if _, static := all[corev1.MirrorPodAnnotationKey]; static {
-		used[corev1.MirrorPodAnnotationKey] = "mirror" // the real value is a hash that differs from node to node
-	}
-	if len(used) == 0 {
-		return nil
-	}
-	return used
-}
-
-// condition is one of a node, a pod or a budget.
-type condition struct {
-	Type      string    `json:"type"`
-	Status    string    `json:"status"`
-	Reason    string    `json:"reason"`
-	Message   string    `json:"message"`
-	Since     time.Time `json:"lastTransitionTime"`
-	Heartbeat time.Time `json:"lastHeartbeatTime"`
-}
-
-func (c condition) holds() bool { return c.Status == string(corev1.ConditionTrue) }
-
-type conditions []condition
-
-// get returns the zero condition if there is none of that type.
-func (list conditions) get(conditionType string) condition {
-	for _, c := range list {
-		if c.Type == conditionType {
-			return c
-		}
-	}
-	return condition{}
-}
-
-func (list conditions) latest() (t time.Time) {
-	for _, c := range list {
-		t = latest(t, c.Since, c.Heartbeat)
-	}
-	return t
 }

@@ -81,7 +81,7 @@ func splitArray(decoder *jsontext.Decoder, add func(itemText) error) error {
 		if err != nil {
 			return err
 		}
-		if err := add(itemText{body: value.Clone(), number: number}); err != nil {
+		if err := add(itemText{body: value, number: number}); err != nil {
 			return err
 		}
 	}

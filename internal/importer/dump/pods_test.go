@@ -22,14 +22,14 @@ func TestEveryPodIsAsTheDumpHasIt(t *testing.T) {
 	c := load(t, list.JSON())
 	pods := fleets.All[*corev1.Pod](list, "")
 	want(t, "pods", len(c.Pods()), len(pods))
-	for _, real := range pods {
-		p := c.pod(real.Namespace + "/" + real.Name)
-		want(t, p.Name+"'s node", p.Spec.NodeName, real.Spec.NodeName)
-		want(t, p.Name+"'s phase", p.Status.Phase, real.Status.Phase)
-		want(t, p.Name+"'s labels", p.Labels, real.Labels)
-		want(t, p.Name+"'s resources", p.Spec.Containers[0].Resources, real.Spec.Containers[0].Resources)
-		want(t, p.Name+"'s age", start.Sub(p.CreationTimestamp.Time), taken.Sub(real.CreationTimestamp.Time))
-		if owner := metav1.GetControllerOf(real); owner != nil {
+	for _, dumped := range pods {
+		p := c.pod(dumped.Namespace + "/" + dumped.Name)
+		want(t, p.Name+"'s node", p.Spec.NodeName, dumped.Spec.NodeName)
+		want(t, p.Name+"'s phase", p.Status.Phase, dumped.Status.Phase)
+		want(t, p.Name+"'s labels", p.Labels, dumped.Labels)
+		want(t, p.Name+"'s resources", p.Spec.Containers[0].Resources, dumped.Spec.Containers[0].Resources)
+		want(t, p.Name+"'s age", start.Sub(p.CreationTimestamp.Time), taken.Sub(dumped.CreationTimestamp.Time))
+		if owner := metav1.GetControllerOf(dumped); owner != nil {
 			got := metav1.GetControllerOf(p)
 			want(t, p.Name+"'s owner", got.APIVersion+got.Kind+got.Name, owner.APIVersion+owner.Kind+owner.Name)
 		}

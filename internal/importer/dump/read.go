@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"runtime"
-	"sync"
 )
 
 // Read reads kubectl's JSON or YAML, as UTF-8. It holds only a few items of the text at a time.
@@ -48,8 +46,8 @@ var (
 // maxMessage is how much of a line is looked at, and quoted, to tell kubectl's messages from its output.
 const maxMessage = 300
 
-// skipWarnings consumes blank space and kubectl's warnings, and counts their lines. It returns io.EOF's
-// explanation if nothing follows.
+// skipWarnings consumes blank space and kubectl's warnings, and counts their lines. It returns errEmpty if
+// nothing follows.
 func skipWarnings(text *bufio.Reader) (lines int, err error) {
 	for {
 		start, err := text.Peek(maxMessage)
@@ -113,76 +111,3 @@ var (
 	ErrTooLarge     = errors.New("it is over the limit of 8 GiB")
 	errItemTooLarge = errors.New("one of its objects is over the limit of 16 MiB")
 )
-
-// batchBytes is about how much text one goroutine decodes.
-const batchBytes = 512 << 10
-
-// pipeline decodes batches of items side by side, while the next ones are read, and adds them to the dump in order.
-type pipeline struct {
-	dump   *Dump
-	source *limitedReader
-	specs  specTable
-
-	filling *batch
-	running []*batch
-	err     error
-}
-
-type batch struct {
-	texts []itemText
-	size  int
-
-	done  sync.WaitGroup
-	items []item
-	err   error
-}
-
-func (p *pipeline) add(text itemText) error {
-	p.source.sinceItem = 0
-	if p.filling == nil {
-		p.filling = &batch{}
-	}
-	p.filling.texts = append(p.filling.texts, text)
-	if p.filling.size += len(text.body); p.filling.size >= batchBytes {
-		p.start()
-		p.collect(runtime.GOMAXPROCS(0))
-	}
-	return p.err
-}
-
-func (p *pipeline) start() {
-	b := p.filling
-	p.filling, p.running = nil, append(p.running, b)
-	b.done.Go(func() {
-		for _, text := range b.texts {
-			if b.items, b.err = text.appendItems(b.items, &p.specs); b.err != nil {
-				return
-			}
-		}
-	})
-}
-
-// collect waits until only so many batches are left running.
-func (p *pipeline) collect(left int) {
-	for len(p.running) > left {
-		b := p.running[0]
-		p.running[0], p.running = nil, p.running[1:]
-		b.done.Wait()
-		for _, it := range b.items {
-			if p.err == nil {
-				p.err = p.dump.add(it)
-			}
-		}
-		if p.err == nil {
-			p.err = b.err
-		}
-	}
-}
-
-func (p *pipeline) flush() error {
-	if p.filling != nil {
-		p.start()
-	}
-	p.collect(0)
-	return p.err
-}

@@ -44,14 +44,17 @@ func TestEveryFormOfADumpGivesTheSameCluster(t *testing.T) {
 		{"apiVersion": "longhorn.io/v1", "kind": "Node", "metadata": {"name": "disk"}, "spec": 1},`
 	head, items, _ := strings.Cut(asYAML, "items:\n")
 	items, tail, _ := strings.Cut(items, "\nkind: List")
+	indented := "# prod\n---\n" + head + "items:\n  " + strings.ReplaceAll(items, "\n", "\n  ") + "\nkind: List" + tail
 
 	wanted := load(t, []byte(asJSON)).records
 	for name, text := range map[string]string{
 		"YAML":                    asYAML,
 		"YAML with CRLF":          strings.ReplaceAll(asYAML, "\n", "\r\n"),
 		"YAML with warnings":      warnings + asYAML + warnings,
-		"YAML with indented list": "# prod\n---\n" + head + "items:\n  " + strings.ReplaceAll(items, "\n", "\n  ") + "\nkind: List" + tail,
+		"YAML with indented list": indented,
 		"YAML documents":          "---\n---\n" + strings.Join(documents, "---\n") + "---\n",
+		"YAML with no separators": asYAML + strings.Join(documents, ""),
+		"a kind in lower case":    strings.Replace(asYAML, "kind: Node", "kind: node", 1),
 		"YAML in flow style":      "---\n" + asJSON,
 		"JSON with CRLF":          strings.ReplaceAll(asJSON, "\n", "\r\n"),
 		"JSON with warnings":      warnings + "\n" + asJSON + warnings,
@@ -83,22 +86,46 @@ func TestABadDumpGetsItsCause(t *testing.T) {
 		{asYAML + forbidden, "kubectl reported an error"},
 		{asJSON + "done\n", "followed by text that is not JSON"},
 		{asJSON[:len(asJSON)/2], "cut off"},
-		{asYAML[:strings.Index(asYAML, "  kind: ReplicaSet")], "cut off"},
-		{asYAML[:strings.Index(asYAML, "- apiVersion: policy")], "cut off"},
+		{strings.Split(asYAML, "  kind: ReplicaSet")[0], "cut off"},
+		{strings.Split(asYAML, "- apiVersion: policy")[0], "cut off"},
 		{strings.Replace(asJSON, `"kind"`, `kind`, 1), "not valid JSON at byte"},
 		{strings.Replace(asYAML, "  kind: Node", "  kind: [Node", 1), "the object that begins on line 3: "},
 		{`{"version": 4, "terraform_version": "1.11.4"}`, "it is from Terraform"},
 		{`{"items": [7]}`, "item 1: it is not a Kubernetes object"},
 		{`{"items": [{"metadata": {"name": "a"}}]}`, "item 1: it has no kind"},
-		{strings.Replace(asJSON, `"cpu": "175500m"`, `"cpu": "lots"`, 1), `Node np-3fa2c9d4-1.us-east1-a.compute.internal: "lots" is not an amount of cpu`},
-		{strings.Replace(asJSON, `"cpu": "96"`, `"cpu": "1e-999999999"`, 1), "Pod training/pretrain-master-0: \"1e-999999999\" is not an amount"},
+		{
+			strings.Replace(asJSON, `"cpu": "175500m"`, `"cpu": "lots"`, 1),
+			`Node np-3fa2c9d4-1.us-east1-a.compute.internal: "lots" is not an amount of cpu`,
+		},
+		{
+			strings.Replace(asJSON, `"cpu": "96"`, `"cpu": "1e-999999999"`, 1),
+			"Pod training/pretrain-master-0: \"1e-999999999\" is not an amount",
+		},
 		{strings.Replace(asJSON, `"replicas": 8`, `"replicas": "8"`, 1), "the value at /spec/replicas"},
-		{changed(func(l *fleets.List) { l.Drop(kube.KindNode) }), "it has no nodes; make the dump with: kubectl get nodes,"},
-		{changed(func(l *fleets.List) { l.Drop(kube.KindPod) }), "it has no pods; make the dump with: kubectl get nodes,"},
-		{changed(func(l *fleets.List) { fleets.First[*corev1.Pod](l, "").Name = "" }), "a Pod has no name"},
-		{changed(func(l *fleets.List) { fleets.First[*corev1.Pod](l, "notebook").Spec.Containers = nil }), "Pod research/notebook: it has no containers"},
-		{changed(func(l *fleets.List) { fleets.First[*appsv1.Deployment](l, "web").Spec.Selector = nil }), "Deployment default/web: spec.selector: Required"},
-		{changed(func(l *fleets.List) { *fleets.First[*appsv1.Deployment](l, "web").Spec.Replicas = 1 << 30 }), "ask for more than the limit of 200000 pods"},
+		{
+			changed(func(l *fleets.List) { l.Drop(kube.KindNode) }),
+			"it has no nodes; make the dump with: kubectl get nodes,",
+		},
+		{
+			changed(func(l *fleets.List) { l.Drop(kube.KindPod) }),
+			"it has no pods; make the dump with: kubectl get nodes,",
+		},
+		{
+			changed(func(l *fleets.List) { fleets.First[*corev1.Pod](l, "").Name = "" }),
+			"a Pod has no name",
+		},
+		{
+			changed(func(l *fleets.List) { fleets.First[*corev1.Pod](l, "notebook").Spec.Containers = nil }),
+			"Pod research/notebook: it has no containers",
+		},
+		{
+			changed(func(l *fleets.List) { fleets.First[*appsv1.Deployment](l, "web").Spec.Selector = nil }),
+			"Deployment default/web: spec.selector: Required",
+		},
+		{
+			changed(func(l *fleets.List) { *fleets.First[*appsv1.Deployment](l, "web").Spec.Replicas = 1 << 30 }),
+			"ask for more than the limit of 200000 pods",
+		},
 	} {
 		if _, err := dump.Read(
 			t.Context(),

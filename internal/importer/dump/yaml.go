@@ -58,6 +58,8 @@ func (s *yamlSplitter) take(line []byte) error {
 	return nil
 }
 
+var apiVersionKey = []byte("apiVersion:")
+
 func (s *yamlSplitter) takeTopLevel(line []byte) error {
 	switch {
 	case warningLine.Match(line):
@@ -66,6 +68,11 @@ func (s *yamlSplitter) takeTopLevel(line []byte) error {
 		return kubectlFailure(line)
 	case bytes.HasPrefix(line, []byte("---")):
 		return s.endDocument()
+	case bytes.HasPrefix(line, apiVersionKey) && bytes.HasPrefix(s.document.body, apiVersionKey):
+		// The output of two commands was joined with no separator.
+		if err := s.endDocument(); err != nil {
+			return err
+		}
 	}
 	s.inItems, s.indent = string(bytes.TrimSpace(line)) == "items:", -1
 	s.append(&s.document, line)

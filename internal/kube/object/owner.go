@@ -19,7 +19,8 @@ type Owner struct {
 }
 
 func (o *Owner) DeepCopyObject() runtime.Object {
-	clone := &Owner{o.TypeMeta, *o.ObjectMeta.DeepCopy(), nil, o.Scalable, *o.Template.DeepCopy()}
+	clone := &Owner{TypeMeta: o.TypeMeta, Scalable: o.Scalable, Template: *o.Template.DeepCopy()}
+	o.DeepCopyInto(&clone.ObjectMeta)
 	if o.Replicas != nil {
 		clone.Replicas = new(*o.Replicas)
 	}
