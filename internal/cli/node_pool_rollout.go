@@ -86,7 +86,12 @@ func (p poolCommands) rollCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return p.report(result.Pool, "Replaced %s. Node pool %s is up to date.", api.Plural(result.Deleted, "node"), pool.Name)
+			return p.report(
+				result.Pool,
+				"Replaced %s. Node pool %s is up to date.",
+				api.Plural(result.Deleted, "node"),
+				pool.Name,
+			)
 		})
 	cmd.Long = cmd.Short + ".\nProgress is kept in the cluster: after any failure, run the command again to carry on."
 	cmd.Example += " --max-surge 25% -y"

@@ -18,7 +18,8 @@ clusters: [{name: c, cluster: {server: "https://127.0.0.1:1", certificate-author
 users: [{name: u, user: {` + user + `}}]`}
 	}
 	config, err := restConfig(kubeconfig(`token: hunter2, tokenFile: token, exec: {command: program}`))
-	if err != nil || config.BearerToken != "hunter2" || config.ExecProvider != nil || config.BearerTokenFile+config.CAFile != "" {
+	if err != nil || config.BearerToken != "hunter2" || config.ExecProvider != nil ||
+		config.BearerTokenFile+config.CAFile != "" {
 		t.Errorf("got %v, %v", config, err)
 	}
 	for _, user := range []string{`exec: {command: program}`, `client-key-data: hunter2!`} {

@@ -120,4 +120,3 @@ func changedPages(stored []byte, p *pool) ([]Record, error) {
 	}
 	return changed, nil
 }
-

@@ -10,7 +10,13 @@ import (
 )
 
 func TestALargePoolIsStoredInPages(t *testing.T) {
-	d := drive(t, "cluster demo", "advance 8m", "create gpu count: 100, update_settings: {allow_scale_down: true}", "settle")
+	d := drive(
+		t,
+		"cluster demo",
+		"advance 8m",
+		"create gpu count: 100, update_settings: {allow_scale_down: true}",
+		"settle",
+	)
 	cached, cache := d.clone(), &engine.Cache{}
 	pages := func(changes []engine.Record) (n int) {
 		for _, r := range changes {

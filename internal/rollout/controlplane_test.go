@@ -199,7 +199,10 @@ func (f *realFleet) realPods() []corev1.Pod {
 }
 
 func (f *realFleet) wantBound(app string) error {
-	if !slices.ContainsFunc(f.realPods(), func(p corev1.Pod) bool { return p.Labels["app"] == app && p.Spec.NodeName != "" }) {
+	if !slices.ContainsFunc(
+		f.realPods(),
+		func(p corev1.Pod) bool { return p.Labels["app"] == app && p.Spec.NodeName != "" },
+	) {
 		return fmt.Errorf("no pod of %s is on a node", app)
 	}
 	return nil

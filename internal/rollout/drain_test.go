@@ -43,7 +43,13 @@ func TestADrainThatFailsDeletesNothing(t *testing.T) {
 	f.apply(deployment("llm", 3, 8), budget("llm", 1))
 	_, deleteErr := rollout.Delete(f.ctx(), f.client, f.pool(), rollout.DefaultOptions())
 	f.advance("1m")
-	_, scaleErr := rollout.ScaleDown(f.ctx(), f.client, f.pool(), api.NodePoolPatch{Count: new(1)}, rollout.DefaultOptions())
+	_, scaleErr := rollout.ScaleDown(
+		f.ctx(),
+		f.client,
+		f.pool(),
+		api.NodePoolPatch{Count: new(1)},
+		rollout.DefaultOptions(),
+	)
 	for _, err := range []error{deleteErr, scaleErr} {
 		f.wantNames("budgets", f.wantStopped(err, rollout.DrainTimedOut, "the drain of").Budgets, "default/llm")
 	}

@@ -93,7 +93,9 @@ func (e *StoppedError) Advice(names OptionNames) string {
 
 // stop is the step that ends a run for a reason, with the machines at fault.
 func (s *snapshot) stop(reason Reason, machines []*machine) step {
-	return finish{&StoppedError{Reason: reason, Pool: s.pool.Name, Nodes: namesOf(machines), goal: s.goal, machines: machines}}
+	return finish{
+		&StoppedError{Reason: reason, Pool: s.pool.Name, Nodes: namesOf(machines), goal: s.goal, machines: machines},
+	}
 }
 
 // explain fills in the cause of a stop, and what is at fault.
@@ -119,7 +121,12 @@ func (r *run) explain(ctx context.Context, e *StoppedError) {
 			e.Pods = append(e.Pods, p.String())
 		}
 		e.Budgets = budgetNames(budgets)
-		e.cause = fmt.Sprintf("after %s, %s still had %s", timeout, summarize(shortNamesOf(e.machines)), describePods(pods, budgets))
+		e.cause = fmt.Sprintf(
+			"after %s, %s still had %s",
+			timeout,
+			summarize(shortNamesOf(e.machines)),
+			describePods(pods, budgets),
+		)
 	case PodsNotReady:
 		for _, w := range r.record.Evicted {
 			e.Workloads = append(e.Workloads, w.Namespace+"/"+w.Name)

@@ -64,7 +64,8 @@ func (r *run) evict(ctx context.Context, machines []*machine) error {
 // namespace is being deleted.
 func isRefusal(err error) bool {
 	twoBudgets := apierrors.IsInternalError(err) && strings.Contains(err.Error(), "PodDisruptionBudget")
-	return apierrors.IsTooManyRequests(err) || twoBudgets || apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+	return apierrors.IsTooManyRequests(err) || twoBudgets ||
+		apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
 }
 
 // isGone reports whether a pod no longer exists. A conflict means that another has its name now.

@@ -64,7 +64,9 @@ func newFleet(t tester, count int, edit ...func(*api.NodePoolPost)) *fleet {
 	return f
 }
 
-func scaleDownOn(req *api.NodePoolPost) { req.UpdateSettings = &api.UpdateSettings{AllowScaleDown: true} }
+func scaleDownOn(req *api.NodePoolPost) {
+	req.UpdateSettings = &api.UpdateSettings{AllowScaleDown: true}
+}
 
 func autoscaled(low, high int) func(*api.NodePoolPost) {
 	return func(req *api.NodePoolPost) { req.Autoscaling = &api.Autoscaling{Enabled: true, Min: low, Max: high} }
@@ -91,7 +93,9 @@ func (f *fleet) fork(t tester) *fleet {
 	return &fork
 }
 
-func (f *fleet) ctx() context.Context { return client.WithTimeout(context.Background(), 30*24*time.Hour) }
+func (f *fleet) ctx() context.Context {
+	return client.WithTimeout(context.Background(), 30*24*time.Hour)
+}
 
 func (f *fleet) must(err error) {
 	f.Helper()

@@ -53,7 +53,10 @@ func (s *snapshot) hasRoomForAll() bool {
 
 // awaitDrains does not time the nodes that are waiting for their turn.
 func (s *snapshot) awaitDrains() step {
-	begun := where(s.machines, func(m *machine) bool { return m.emptying() && (m.drain.evicting || !m.hasEvictablePods()) })
+	begun := where(
+		s.machines,
+		func(m *machine) bool { return m.emptying() && (m.drain.evicting || !m.hasEvictablePods()) },
+	)
 	if len(begun) == 0 {
 		return nil
 	}

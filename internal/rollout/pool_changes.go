@@ -87,7 +87,11 @@ func (r *run) deleteVMs(ctx context.Context, machines []*machine) error {
 	defer r.noteProgress(ctx)
 	for _, m := range machines {
 		r.log("Deleting VM " + m.vm.Name)
-		err := client.Within(ctx, client.DefaultTimeout, func(ctx context.Context) error { return r.vms.Delete(ctx, m.vm.ID) })
+		err := client.Within(
+			ctx,
+			client.DefaultTimeout,
+			func(ctx context.Context) error { return r.vms.Delete(ctx, m.vm.ID) },
+		)
 		if err != nil {
 			return fmt.Errorf("deleting VM %s: %w", m.vm.Name, err)
 		}
@@ -127,7 +131,11 @@ func (r *run) deletePool(ctx context.Context) error {
 		return err
 	}
 	r.log("Deleting the pool")
-	err := client.Within(ctx, client.DefaultTimeout, func(ctx context.Context) error { return r.pools.Delete(ctx, r.pool.ID) })
+	err := client.Within(
+		ctx,
+		client.DefaultTimeout,
+		func(ctx context.Context) error { return r.pools.Delete(ctx, r.pool.ID) },
+	)
 	if err == nil {
 		r.result.Drained, r.result.Deleted = len(r.machines), len(r.machines)
 	}

@@ -78,7 +78,10 @@ func TestTheNextRoundWaitsForSlowPodsWithNoBudget(t *testing.T) {
 func TestPodsThatWereNotReadyDoNotHoldTheRollUp(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, 4)
-	f.apply(deployment("llm", 5, 8), workload{name: "slow", replicas: 4, annotations: "crusoe-sim/start-time: 8760h"}.yaml())
+	f.apply(
+		deployment("llm", 5, 8),
+		workload{name: "slow", replicas: 4, annotations: "crusoe-sim/start-time: 8760h"}.yaml(),
+	)
 	result, err := f.roll(options(3, 0))
 	f.must(err)
 	f.wantRolled(4)
@@ -298,7 +301,10 @@ func TestGracePeriodsAreHonoured(t *testing.T) {
 func TestNodesThatShareABudgetEachGetTheWholeTimeout(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, 4)
-	f.apply(workload{name: "llm", replicas: 4, gpus: 8, annotations: "crusoe-sim/start-time: 10m"}.yaml(), budget("llm", 1))
+	f.apply(
+		workload{name: "llm", replicas: 4, gpus: 8, annotations: "crusoe-sim/start-time: 10m"}.yaml(),
+		budget("llm", 1),
+	)
 	_, err := f.roll(options(4, 0))
 	f.must(err)
 	f.wantUnharmed()
@@ -358,8 +364,17 @@ func TestALowerCountInTheSameChangeIsDrainedToo(t *testing.T) {
 	t.Parallel()
 	for _, edit := range [][]func(*api.NodePoolPost){nil, {scaleDownOn}} {
 		f := newFleet(t, 4, edit...)
-		f.apply(workload{name: "llm", replicas: 4, gpus: 4, annotations: "crusoe-sim/start-time: 6m"}.yaml(), budget("llm", 1))
-		_, err := rollout.Roll(f.ctx(), f.client, f.pool(), api.NodePoolPatch{Version: newVersion, Count: new(2)}, options(1, 0))
+		f.apply(
+			workload{name: "llm", replicas: 4, gpus: 4, annotations: "crusoe-sim/start-time: 6m"}.yaml(),
+			budget("llm", 1),
+		)
+		_, err := rollout.Roll(
+			f.ctx(),
+			f.client,
+			f.pool(),
+			api.NodePoolPatch{Version: newVersion, Count: new(2)},
+			options(1, 0),
+		)
 		f.must(err)
 		f.wantRolled(2)
 		f.wantUnharmed()

@@ -63,7 +63,11 @@ func (r *run) reach(ctx context.Context, g goal, change api.NodePoolPatch) error
 	if err != nil {
 		return err
 	}
-	ctx = client.WithHeartbeat(ctx, renewAfter, func(ctx context.Context) error { return r.lock.renewIfDue(ctx, r.record) })
+	ctx = client.WithHeartbeat(
+		ctx,
+		renewAfter,
+		func(ctx context.Context) error { return r.lock.renewIfDue(ctx, r.record) },
+	)
 
 	if err = r.resume(ctx, wasKilled); err == nil {
 		err = r.loop(ctx)
@@ -289,7 +293,11 @@ func (r *run) cleanUp(ctx context.Context, outcome error) error {
 
 	switch extra := len(r.machines) - r.count(); {
 	case err != nil && outcome != nil:
-		return fmt.Errorf("%w. Cleaning up failed too, and the next run finishes that: %v", outcome, err) //nolint:errorlint // only the outcome is matched
+		return fmt.Errorf(
+			"%w. Cleaning up failed too, and the next run finishes that: %v",
+			outcome,
+			err,
+		) //nolint:errorlint // only the outcome is matched
 	case err != nil:
 		return fmt.Errorf("cleaning up: %w", err)
 	case outcome != nil && r.goal == goalRoll && extra > 0 && r.record.Roll != nil:

@@ -65,28 +65,29 @@ func (v *Server) kubeHandler() http.Handler {
 
 // serveCluster answers a request to one cluster's Kubernetes API, from a caller that may make it.
 func (v *Server) serveCluster(w http.ResponseWriter, r *http.Request, id string) {
-	var cluster api.Cluster
-	err := v.sim.view(r.Context(), func(w *engine.World, _ store.Tx) (err error) {
-		cluster, err = w.AnyCluster(id)
-		return err
-	})
-	if api.IsNotFound(err) {
-		clusters := schema.GroupResource{Resource: "clusters"}
-		err = apierrors.NewForbidden(clusters, id, errors.New("the cluster has been deleted"))
-	}
-	if err != nil {
-		kubeapi.WriteError(w, err)
-		return
-	}
 	backend := kubeBackend{v, id, r.Method == http.MethodDelete || strings.HasSuffix(r.URL.Path, "/eviction")}
 	serve := func(w http.ResponseWriter, r *http.Request) {
-		if err := v.options.Polling.note(r, id); err != nil {
+		var cluster api.Cluster
+		err := v.options.Polling.note(r, id)
+		if err == nil && !isForObjects(r) { // those need no version, and find out for themselves if the cluster is gone
+			err = v.sim.view(r.Context(), func(w *engine.World, _ store.Tx) (err error) {
+				cluster, err = w.AnyCluster(id)
+				return backend.refuseIfDeleted(err)
+			})
+		}
+		if err != nil {
 			kubeapi.WriteError(w, err)
 			return
 		}
 		kubeapi.NewHandler(backend, cluster.Version).ServeHTTP(w, r)
 	}
 	http.StripPrefix(api.ClustersPath+id, http.HandlerFunc(serve)).ServeHTTP(w, r)
+}
+
+// isForObjects tells a request for objects from one for a description of the API.
+func isForObjects(r *http.Request) bool {
+	return strings.HasPrefix(r.URL.Path, "/api/v1/") ||
+		strings.HasPrefix(r.URL.Path, "/apis/") && strings.Count(r.URL.Path, "/") > 3
 }
 
 // kubeBackend gives kubeapi one cluster, a transaction at a time.
@@ -98,13 +99,24 @@ type kubeBackend struct {
 	removes bool
 }
 
+// refuseIfDeleted turns the engine's answer for a missing cluster into one that a client cannot take for an object's.
+func (b kubeBackend) refuseIfDeleted(err error) error {
+	if !api.IsNotFound(err) {
+		return err
+	}
+	clusters := schema.GroupResource{Resource: "clusters"}
+	return apierrors.NewForbidden(clusters, b.clusterID, errors.New("the cluster has been deleted"))
+}
+
 func (b kubeBackend) View(ctx context.Context, fn func(*kube.Cluster) error) error {
 	if _, owed := b.removed.LoadAndDelete(b.clusterID); owed {
 		if err := b.sim.update(ctx, func(w *engine.World) error { w.LetPodsStart(b.clusterID); return nil }); err != nil {
 			return err
 		}
 	}
-	return b.sim.view(ctx, func(w *engine.World, _ store.Tx) error { return w.Kubernetes(b.clusterID, fn) })
+	return b.sim.view(ctx, func(w *engine.World, _ store.Tx) error {
+		return b.refuseIfDeleted(w.Kubernetes(b.clusterID, fn))
+	})
 }
 
 func (b kubeBackend) Update(ctx context.Context, fn func(*kube.Cluster) error) error {
@@ -112,7 +124,7 @@ func (b kubeBackend) Update(ctx context.Context, fn func(*kube.Cluster) error) e
 		if b.clockStandsStill() {
 			w.SkipDefaultGrace()
 		}
-		err := w.Kubernetes(b.clusterID, fn)
+		err := b.refuseIfDeleted(w.Kubernetes(b.clusterID, fn))
 		switch {
 		case err != nil || !b.options.LetPodsStart:
 		case b.removes:
@@ -133,7 +145,11 @@ func (b kubeBackend) PodAwaited(ctx context.Context, pod kube.Ref) error {
 		return nil
 	}
 	stopping := false
-	if err := b.View(ctx, func(c *kube.Cluster) error { stopping = c.Stopping(pod); return nil }); err != nil || !stopping {
+	if err := b.View(
+		ctx,
+		func(c *kube.Cluster) error { stopping = c.Stopping(pod); return nil },
+	); err != nil ||
+		!stopping {
 		return err
 	}
 	return b.Update(ctx, func(c *kube.Cluster) error { c.StopEarly(pod); return nil })

@@ -118,10 +118,8 @@ func (p *Polling) write(name, text string) error {
 
 // note takes in a request to a cluster's Kubernetes API, whose path has lost its prefix.
 func (p *Polling) note(r *http.Request, clusterID string) error {
-	isObjects := strings.HasPrefix(r.URL.Path, "/api/v1/") ||
-		strings.HasPrefix(r.URL.Path, "/apis/") && strings.Count(r.URL.Path, "/") > 3
 	switch {
-	case r.Method == http.MethodGet && (!isObjects || r.URL.Query().Has("watch")):
+	case r.Method == http.MethodGet && (!isForObjects(r) || r.URL.Query().Has("watch")):
 		return nil
 	case r.Method == http.MethodGet, strings.HasSuffix(r.URL.Path, "/eviction"): // which is repeated only if refused
 		return p.Asked(r.Context(), clusterID+r.URL.RequestURI())

@@ -12,7 +12,12 @@ import (
 // are worked out when read instead, so a busy cluster never crowds them out.
 const MaxEvents = 300
 
-const eventsRecord = "events"
+// The latest events have a record of their own, so that adding one does not write them all.
+const (
+	eventsRecord       = "events"
+	recentEventsRecord = "events/recent"
+	maxRecentEvents    = 15
+)
 
 // Event is a Kubernetes event.
 type Event struct {
@@ -32,31 +37,60 @@ type eventKey struct {
 func (e Event) key() eventKey { return eventKey{e.UID, e.Reason, e.Message} }
 
 type eventLog struct {
-	list []Event
-	has  map[eventKey]bool
+	// list ends with the recent events. It may begin with as many that are over MaxEvents, and no longer count.
+	list   []Event
+	recent int
+	has    map[eventKey]bool
+	// olderUnsaved is set if the events before the recent ones differ from their record.
+	olderUnsaved bool
 }
 
 func (s *Store) eventLog() *eventLog {
 	if s.events == nil {
-		var list []Event
+		var older, recent []Event
 		if s.header.Records[eventsRecord] != 0 {
-			s.read(eventsRecord, &list)
+			s.read(eventsRecord, &older)
 		}
-		s.events = newEventLog(list)
+		if s.header.Records[recentEventsRecord] != 0 {
+			s.read(recentEventsRecord, &recent)
+		}
+		s.events = newEventLog(append(older, recent...))
+		s.events.recent, s.events.olderUnsaved = len(recent), false
 	}
 	return s.events
 }
 
 func newEventLog(list []Event) *eventLog {
-	log := &eventLog{list, make(map[eventKey]bool, len(list))}
-	for _, e := range list {
+	log := &eventLog{list: list, has: make(map[eventKey]bool, len(list)), olderUnsaved: true}
+	for _, e := range log.events() {
 		log.has[e.key()] = true
 	}
 	return log
 }
 
+func (l *eventLog) events() []Event { return l.list[max(0, len(l.list)-MaxEvents):] }
+
+func (l *eventLog) add(e Event) {
+	if events := l.events(); len(events) == MaxEvents {
+		delete(l.has, events[0].key())
+	}
+	l.list, l.has[e.key()] = append(l.list, e), true
+	if l.recent++; l.recent > maxRecentEvents {
+		l.list, l.recent, l.olderUnsaved = l.events(), 0, true
+	}
+}
+
+func (l *eventLog) save(out *saver) {
+	older := len(l.list) - l.recent
+	if l.olderUnsaved {
+		putList(out, eventsRecord, l.list[:older])
+	}
+	putList(out, recentEventsRecord, l.list[older:])
+	l.olderUnsaved = false
+}
+
 // Events returns the stored events, oldest first.
-func (s *Store) Events() []Event { return s.eventLog().list }
+func (s *Store) Events() []Event { return s.eventLog().events() }
 
 // RecordEvent records an event about a pod or workload, unless it has that event already.
 func (s *Store) RecordEvent(ref object.Ref, reason, message string) {
@@ -66,15 +100,10 @@ func (s *Store) RecordEvent(ref object.Ref, reason, message string) {
 	} else if w := s.Workload(ref); w != nil {
 		e.UID = w.Object.GetUID()
 	}
-	log := s.eventLog()
-	if log.has[e.key()] {
-		return
+	if log := s.eventLog(); !log.has[e.key()] {
+		log.add(e)
+		s.unsaved.events = true
 	}
-	if len(log.list) == MaxEvents {
-		delete(log.has, log.list[0].key())
-		log.list = log.list[1:]
-	}
-	log.list, log.has[e.key()], s.unsaved.events = append(log.list, e), true, true
 }
 
 // DeleteEvents deletes those of a namespace.

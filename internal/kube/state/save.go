@@ -78,7 +78,7 @@ func (s *Store) Save() (Header, []Record, error) {
 		putList(out, name, s.collections[name].sorted())
 	}
 	if s.unsaved.events {
-		putList(out, eventsRecord, s.events.list)
+		s.events.save(out)
 	}
 	if s.unsaved.history {
 		s.saveHistory(out)
