@@ -86,12 +86,8 @@ func (p poolCommands) rollCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return p.report(
-				result.Pool,
-				"Replaced %s. Node pool %s is up to date.",
-				api.Plural(result.Deleted, "node"),
-				pool.Name,
-			)
+			replaced := api.Plural(result.Deleted, "node")
+			return p.report(result.Pool, "Replaced %s. Node pool %s is up to date.", replaced, pool.Name)
 		})
 	cmd.Long = cmd.Short + ".\nProgress is kept in the cluster: after any failure, run the command again to carry on."
 	cmd.Example += " --max-surge 25% -y"

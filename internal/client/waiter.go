@@ -105,7 +105,7 @@ type Wait struct {
 	Pods bool
 }
 
-// Wait pauses between two polls. Against a real API it sleeps. A simulator is asked to move its clock to its next event.
+// Wait pauses between two polls. Against a real API it sleeps. A simulator is asked to skip to its next event.
 func (c *Client) Wait(ctx context.Context, w Wait) error {
 	d := deadlineOf(ctx)
 	if err := d.err(); err != nil {

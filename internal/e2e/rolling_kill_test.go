@@ -12,8 +12,8 @@ import (
 	"terraform-provider-crusoe/internal/acctest"
 )
 
-// This runs over sockets, so with the cluster's credentials and TLS. Terraform and the provider are killed in the second
-// round of the very apply that adds the argument, so that state knows nothing of it.
+// This runs over sockets, so with the cluster's credentials and TLS. Terraform and the provider are killed in the
+// second round of the very apply that adds the argument, so that state knows nothing of it.
 func TestAKilledRollIsCarriedOnByTheNextApply(t *testing.T) {
 	gpu := pool.With("version", newVersion, "update_settings", "{ allow_scale_down = true }")
 	f := newFullFleet(t, gpu, 8)

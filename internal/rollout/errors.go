@@ -93,9 +93,13 @@ func (e *StoppedError) Advice(names OptionNames) string {
 
 // stop is the step that ends a run for a reason, with the machines at fault.
 func (s *snapshot) stop(reason Reason, machines []*machine) step {
-	return finish{
-		&StoppedError{Reason: reason, Pool: s.pool.Name, Nodes: namesOf(machines), goal: s.goal, machines: machines},
-	}
+	return finish{&StoppedError{
+		Reason:   reason,
+		Pool:     s.pool.Name,
+		Nodes:    namesOf(machines),
+		goal:     s.goal,
+		machines: machines,
+	}}
 }
 
 // explain fills in the cause of a stop, and what is at fault.
@@ -121,12 +125,8 @@ func (r *run) explain(ctx context.Context, e *StoppedError) {
 			e.Pods = append(e.Pods, p.String())
 		}
 		e.Budgets = budgetNames(budgets)
-		e.cause = fmt.Sprintf(
-			"after %s, %s still had %s",
-			timeout,
-			summarize(shortNamesOf(e.machines)),
-			describePods(pods, budgets),
-		)
+		e.cause = fmt.Sprintf("after %s, %s still had %s",
+			timeout, summarize(shortNamesOf(e.machines)), describePods(pods, mostNames, budgets))
 	case PodsNotReady:
 		for _, w := range r.record.Evicted {
 			e.Workloads = append(e.Workloads, w.Namespace+"/"+w.Name)
@@ -199,7 +199,8 @@ func (r *run) describeUnready() string {
 		api.FormatDuration(r.drain.Timeout), summarize(workloads))
 }
 
-func describePods(pods []pod, budgets []policyv1.PodDisruptionBudget) string {
+// describePods names at most so many pods, and the budgets that hold them.
+func describePods(pods []pod, most int, budgets []policyv1.PodDisruptionBudget) string {
 	var names []string
 	for _, p := range pods {
 		switch {
@@ -211,7 +212,7 @@ func describePods(pods []pod, budgets []policyv1.PodDisruptionBudget) string {
 			names = append(names, p.String())
 		}
 	}
-	text := api.Plural(len(pods), "pod") + ": " + summarize(names)
+	text := api.Plural(len(pods), "pod") + ": " + firstOf(names, most)
 	const shown = 3
 	for _, budget := range budgets[:min(shown, len(budgets))] {
 		text += fmt.Sprintf(". The disruption budget %s/%s needs %d healthy pods, and has %d",
@@ -229,4 +230,16 @@ func budgetNames(budgets []policyv1.PodDisruptionBudget) []string {
 		names = append(names, budget.Namespace+"/"+budget.Name)
 	}
 	return names
+}
+
+// mostNames keeps a message short.
+const mostNames = 10
+
+func summarize(names []string) string { return firstOf(names, mostNames) }
+
+func firstOf(names []string, most int) string {
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
 }

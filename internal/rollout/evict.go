@@ -95,7 +95,7 @@ func (r *run) force(ctx context.Context, machines []*machine) error {
 			verb = "stopped waiting for"
 		}
 		r.warn("node %s was not empty after %s, so force %s %s",
-			m.name(), api.FormatDuration(r.drain.Timeout), verb, describePods(pods, budgets))
+			m.name(), api.FormatDuration(r.drain.Timeout), verb, describePods(pods, len(pods), budgets))
 
 		m.drain.timerAt = r.elapsed
 		for _, p := range pods {

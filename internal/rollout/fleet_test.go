@@ -261,7 +261,7 @@ func (f *fleet) wantNames(what string, got []string, want ...string) {
 }
 
 // wantStopped wants an error for a reason, whose text has each of the parts.
-func (f *fleet) wantStopped(err error, reason rollout.Reason, parts ...string) *rollout.StoppedError {
+func (f *fleet) wantStopped(err error, reason rollout.Reason, parts ...string) rollout.StoppedError {
 	f.Helper()
 	stopped, ok := errors.AsType[*rollout.StoppedError](err)
 	if !ok || stopped.Reason != reason {
@@ -272,7 +272,7 @@ func (f *fleet) wantStopped(err error, reason rollout.Reason, parts ...string) *
 			f.Fatalf("the error does not say %q: %v", part, err)
 		}
 	}
-	return stopped
+	return *stopped
 }
 
 // wantNoMarks wants no cordon but on the given nodes, and no taint or annotation of a run.
@@ -347,7 +347,8 @@ func (w workload) yaml() string {
 		replicas = ""
 	}
 	return fmt.Sprintf(`# workload
-{apiVersion: apps/v1, kind: %s, metadata: {name: %s}, spec: {%sselector: {matchLabels: {app: %[2]s}}, template: {%[4]s}}}`,
+{apiVersion: apps/v1, kind: %s, metadata: {name: %s},
+  spec: {%sselector: {matchLabels: {app: %[2]s}}, template: {%[4]s}}}`,
 		cmp.Or(w.kind, "Deployment"), w.name, replicas, pod)
 }
 

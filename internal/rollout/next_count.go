@@ -113,20 +113,3 @@ func (s *snapshot) restoreScaleDown() step {
 	on := api.NodePoolPatch{UpdateSettings: &api.UpdateSettings{AllowScaleDown: true}}
 	return updatePool{patch: on, surge: s.record.surge(s.pool)}
 }
-
-// leavesWorkBehind reports whether the record has anything to tell the next run.
-func (s *snapshot) leavesWorkBehind() bool {
-	r := s.record
-	switch {
-	case r.surge(s.pool) > 0 || r.ScaleDownSuspended:
-		return true
-	case r.Roll == nil || s.goal == goalDelete && s.ending.err == nil:
-		return false
-	case s.goal != goalRoll:
-		return true
-	case s.ending.err == nil:
-		return false
-	}
-	touched := len(s.machines) != r.Roll.Running || countOf(s.machines, s.isNew) > 0 || len(r.unsettled()) > 0
-	return touched || !s.pool.State.Idle()
-}

@@ -3,8 +3,6 @@ package rollout
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 )
 
@@ -53,10 +51,9 @@ func (s *snapshot) hasRoomForAll() bool {
 
 // awaitDrains does not time the nodes that are waiting for their turn.
 func (s *snapshot) awaitDrains() step {
-	begun := where(
-		s.machines,
-		func(m *machine) bool { return m.emptying() && (m.drain.evicting || !m.hasEvictablePods()) },
-	)
+	begun := where(s.machines, func(m *machine) bool {
+		return m.emptying() && (m.drain.evicting || !m.hasEvictablePods())
+	})
 	if len(begun) == 0 {
 		return nil
 	}
@@ -108,13 +105,4 @@ func (s *snapshot) awaitWorkloads() step {
 		return stopWaiting{}
 	}
 	return s.stop(PodsNotReady, nil)
-}
-
-// summarize names the first few, so that a message stays short.
-func summarize(names []string) string {
-	const shown = 10
-	if len(names) > shown {
-		return strings.Join(names[:shown], ", ") + " and " + strconv.Itoa(len(names)-shown) + " more"
-	}
-	return strings.Join(names, ", ")
 }

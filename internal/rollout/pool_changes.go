@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"terraform-provider-crusoe/internal/api"
 	"terraform-provider-crusoe/internal/client"
 )
@@ -87,11 +85,9 @@ func (r *run) deleteVMs(ctx context.Context, machines []*machine) error {
 	defer r.noteProgress(ctx)
 	for _, m := range machines {
 		r.log("Deleting VM " + m.vm.Name)
-		err := client.Within(
-			ctx,
-			client.DefaultTimeout,
-			func(ctx context.Context) error { return r.vms.Delete(ctx, m.vm.ID) },
-		)
+		err := client.Within(ctx, client.DefaultTimeout, func(ctx context.Context) error {
+			return r.vms.Delete(ctx, m.vm.ID)
+		})
 		if err != nil {
 			return fmt.Errorf("deleting VM %s: %w", m.vm.Name, err)
 		}
@@ -99,18 +95,6 @@ func (r *run) deleteVMs(ctx context.Context, machines []*machine) error {
 		r.machines = slices.DeleteFunc(r.machines, func(other *machine) bool { return other == m })
 		r.result.Drained++
 		r.result.Deleted++
-	}
-	return nil
-}
-
-// deleteLeftNodes deletes the Nodes of the last VMs that were deleted. The platform would, two minutes later, and
-// until then they would be listed with the run's cordon.
-func (r *run) deleteLeftNodes(ctx context.Context) error {
-	for _, name := range r.leftBehind {
-		request := client.KubernetesRequest{Method: http.MethodDelete, Path: nodePath(name)}
-		if err := r.kubernetes.Do(ctx, request, nil); err != nil && !apierrors.IsNotFound(err) {
-			return fmt.Errorf("deleting node %s: %w", name, err)
-		}
 	}
 	return nil
 }
@@ -131,11 +115,9 @@ func (r *run) deletePool(ctx context.Context) error {
 		return err
 	}
 	r.log("Deleting the pool")
-	err := client.Within(
-		ctx,
-		client.DefaultTimeout,
-		func(ctx context.Context) error { return r.pools.Delete(ctx, r.pool.ID) },
-	)
+	err := client.Within(ctx, client.DefaultTimeout, func(ctx context.Context) error {
+		return r.pools.Delete(ctx, r.pool.ID)
+	})
 	if err == nil {
 		r.result.Drained, r.result.Deleted = len(r.machines), len(r.machines)
 	}

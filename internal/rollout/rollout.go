@@ -52,11 +52,7 @@ type Result struct {
 // changes nothing until it has reached Kubernetes and holds the pool's lock. If it stops for a reason of its own, the
 // error is a *StoppedError. After any error, calling it again carries on.
 func Roll(
-	ctx context.Context,
-	c *client.Client,
-	pool api.NodePool,
-	change api.NodePoolPatch,
-	o Options,
+	ctx context.Context, c *client.Client, pool api.NodePool, change api.NodePoolPatch, o Options,
 ) (Result, error) {
 	if err := checkCanRoll(pool, change, o.Strategy); err != nil {
 		return Result{Pool: pool}, err

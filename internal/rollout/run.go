@@ -11,12 +11,8 @@ import (
 	"terraform-provider-crusoe/internal/client"
 )
 
-const (
-	// readLimit is how long a failing API is tried before the run ends. The run's own timeout may be days.
-	readLimit = 10 * time.Minute
-	// cleanUpLimit is the time for cleaning up, also after an interrupt or the timeout.
-	cleanUpLimit = 5 * time.Minute
-)
+// readLimit is how long a failing API is tried before the run ends. The run's own timeout may be days.
+const readLimit = 10 * time.Minute
 
 // run takes the steps that its snapshot chooses, and keeps the snapshot up to date.
 type run struct {
@@ -63,11 +59,8 @@ func (r *run) reach(ctx context.Context, g goal, change api.NodePoolPatch) error
 	if err != nil {
 		return err
 	}
-	ctx = client.WithHeartbeat(
-		ctx,
-		renewAfter,
-		func(ctx context.Context) error { return r.lock.renewIfDue(ctx, r.record) },
-	)
+	renew := func(ctx context.Context) error { return r.lock.renewIfDue(ctx, r.record) }
+	ctx = client.WithHeartbeat(ctx, renewAfter, renew)
 
 	if err = r.resume(ctx, wasKilled); err == nil {
 		err = r.loop(ctx)
@@ -257,54 +250,6 @@ func (s *snapshot) startDrains(machines []*machine) {
 		s.rounds++
 		s.takenSinceFullRead += len(machines)
 	}
-}
-
-// cleanUp lifts the run's marks, gives back what it can of the surge, and releases the lock. It returns the outcome,
-// together with any failure of its own.
-func (r *run) cleanUp(ctx context.Context, outcome error) error {
-	if stopped, ok := errors.AsType[*StoppedError](outcome); ok && stopped.Reason == Locked {
-		return outcome // the marks are the other run's now
-	}
-	ctx = client.WithExtraTime(ctx, cleanUpLimit)
-	r.result.Drained += countOf(r.machines, (*machine).drained)
-	r.ending, r.change = &ending{outcome}, api.NodePoolPatch{}
-
-	var err error
-	if outcome != nil { // a request that failed may have been applied all the same
-		r.freshness = stale
-		if r.lock.held() {
-			err = r.lock.save(ctx, r.record)
-		}
-		if err == nil {
-			err = r.readAllNodes(ctx)
-		}
-	}
-	if err == nil {
-		err = errors.Join(r.loop(ctx), r.deleteLeftNodes(ctx))
-	}
-	if r.lock.held() && (err != nil || r.leavesWorkBehind()) {
-		if r.goal != goalRoll {
-			r.record.Evicted = nil
-		}
-		err = errors.Join(err, r.lock.release(ctx, r.record))
-	} else if r.lock.held() {
-		err = r.lock.remove(ctx)
-	}
-
-	switch extra := len(r.machines) - r.count(); {
-	case err != nil && outcome != nil:
-		return fmt.Errorf(
-			"%w. Cleaning up failed too, and the next run finishes that: %v",
-			outcome,
-			err,
-		) //nolint:errorlint // only the outcome is matched
-	case err != nil:
-		return fmt.Errorf("cleaning up: %w", err)
-	case outcome != nil && r.goal == goalRoll && extra > 0 && r.record.Roll != nil:
-		return fmt.Errorf("%w. The pool keeps %s over its count of %d until a roll finishes",
-			outcome, api.Plural(extra, "VM"), r.count())
-	}
-	return outcome
 }
 
 // log reports progress, unless the line is the same as the last.

@@ -36,7 +36,9 @@ func DrainScript(ctx context.Context, c *client.Client, pool api.NodePool, o Opt
 
 // script is what script.sh.tmpl is filled in with.
 type script struct {
-	Pool        api.NodePool
+	Pool api.NodePool
+	// LockedBy is the holder of the pool's lock, if there is one.
+	LockedBy    string
 	Rolls       bool
 	Force       bool
 	Autoscaled  bool
@@ -65,6 +67,7 @@ func (r *run) script(ctx context.Context, g goal) (string, error) {
 	}
 	s := &script{
 		Pool:          r.pool,
+		LockedBy:      r.lock.holder(),
 		Rolls:         g == goalRoll,
 		Force:         r.drain.Force,
 		Autoscaled:    g == goalRoll && r.pool.Autoscaling.On(),

@@ -51,9 +51,10 @@ func observe(ctx context.Context, w managed.Write, state *Model, pool api.NodePo
 	}
 	w.Private.RolloutUnfinished = status.Unfinished && (state.rolls() || !status.Rolling)
 	if !state.rolls() && status.Pool.Count != pool.Count {
-		warner.Warnf("instance_count", "A roll is unfinished", "A roll has raised the count of node pool %q from %d to %d, "+
-			"which state does not show. If it is no longer running, finish it with rolling_update or with:\n"+
-			"  crusoe kubernetes nodepools roll %s --project-id %s", pool.Name, status.Pool.Count, pool.Count, pool.ID, pool.ProjectID)
+		warner.Warnf("instance_count", "A roll is unfinished",
+			"A roll has raised the count of node pool %q from %d to %d, which state does not show. If it is no longer "+
+				"running, finish it with rolling_update or with:%s\n\nThe count then goes back to %[2]d",
+			pool.Name, status.Pool.Count, pool.Count, commandFor("roll", pool))
 	}
 	return status.Pool
 }
@@ -79,7 +80,9 @@ func outdatesNodes(patch api.NodePoolPatch) bool {
 }
 
 // changeFunc is rollout.Roll or rollout.ScaleDown.
-type changeFunc func(context.Context, *client.Client, api.NodePool, api.NodePoolPatch, rollout.Options) (rollout.Result, error)
+type changeFunc func(
+	context.Context, *client.Client, api.NodePool, api.NodePoolPatch, rollout.Options,
+) (rollout.Result, error)
 
 // chooseRollout returns what is to apply a patch, or nil if no node has to be drained for it.
 func chooseRollout(
@@ -146,19 +149,21 @@ func remove(ctx context.Context, w managed.Write, state *Model) error {
 	warnOfRollout(newWarner(w.Diags, pool.Name), result)
 
 	// A pool that is being replaced or has left the configuration can no longer be given other arguments.
-	command := func(verb string) string {
-		return fmt.Sprintf("\n\n  crusoe kubernetes nodepools %s %s --project-id %s", verb, pool.ID, pool.ProjectID)
-	}
 	stopped, isStopped := errors.AsType[*rollout.StoppedError](err)
 	switch {
 	case isStopped && stopped.Reason != rollout.Locked:
 		return fmt.Errorf("%w\n\nNo VM was deleted. A delete sees only the drain that is in state, so apply such a change "+
 			"by itself first. Or force the drain from the command line:%s --force\n\nThen apply again",
-			rollout.WithAdvice(err, OptionNames), command("drain"))
+			rollout.WithAdvice(err, OptionNames), commandFor("drain", pool))
 	case errors.Is(err, rollout.ErrUnreachable):
-		return fmt.Errorf("%w.\n\nTo delete the pool undrained:%s\n\nThen apply again", err, command("delete"))
+		return fmt.Errorf("%w.\n\nTo delete the pool undrained:%s\n\nThen apply again", err, commandFor("delete", pool))
 	}
 	return rollout.WithAdvice(err, OptionNames)
+}
+
+// commandFor is a command on a pool, as a paragraph of its own.
+func commandFor(verb string, pool api.NodePool) string {
+	return fmt.Sprintf("\n\n  crusoe kubernetes nodepools %s %s --project-id %s", verb, pool.ID, pool.ProjectID)
 }
 
 func (m *Model) rolloutOptions(ctx context.Context, pool api.NodePool) rollout.Options {

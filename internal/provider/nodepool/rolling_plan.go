@@ -60,11 +60,8 @@ func (e updateEffects) warnOfRoll() {
 			e.name, api.Plural(e.count(), "node"))
 		return
 	}
-	e.Warn(
-		"rolling_update",
-		"Rolling update replaces nodes",
-		text+e.describeRounds(forecast)+"\n"+describeDrain(toDrain(e.Config.Drain)),
-	)
+	text += e.describeRounds(forecast) + "\n" + describeDrain(toDrain(e.Config.Drain))
+	e.Warn("rolling_update", "Rolling update replaces nodes", text)
 }
 
 func (e updateEffects) describeRounds(f rollout.Forecast) string {
@@ -119,14 +116,9 @@ func (p planner) warnOfLateDrain() {
 	if p.Prior.drains() {
 		effect = "is drained with the earlier settings"
 	}
-	p.Warnf(
-		"drain",
-		"Drain does not apply to the old pool",
-		"A delete sees only the drain that is in state, so node pool "+
-			"%q %s.\nApply the change of drain by itself first, and then the change that replaces the pool.",
-		p.name,
-		effect,
-	)
+	p.Warnf("drain", "Drain does not apply to the old pool",
+		"A delete sees only the drain that is in state, so node pool %q %s.\n"+
+			"Apply the change of drain by itself first, and then the change that replaces the pool.", p.name, effect)
 }
 
 // warnOfSmallerReplacement is for a drain whose pods may not all fit on the new pool.
@@ -156,13 +148,7 @@ func (p planner) warnOfSmallerReplacement(ctx context.Context) {
 	default:
 		return
 	}
-	p.Warnf(
-		"instance_count",
-		"New pool is smaller than the old",
-		"Node pool %q %s. The drain does not wait for pods that "+
-			"fit nowhere else, and fails if a disruption budget keeps them.\nRaise instance_count and min_ready_nodes to what "+
-			"the pods need.",
-		p.name,
-		difference,
-	)
+	p.Warnf("instance_count", "New pool is smaller than the old",
+		"Node pool %q %s. The drain does not wait for pods that fit nowhere else, and fails if a disruption budget "+
+			"keeps them.\nRaise instance_count and min_ready_nodes to what the pods need.", p.name, difference)
 }

@@ -97,13 +97,7 @@ func TestEarlierAttempts(t *testing.T) {
 		pool("gpu-twin", "5", "h200", "vm"),
 		pool("cpu-else", "3", "h200", "vm"),
 	}, attempt, "gpu-")
-	if names := tfvalue.Map(
-		got,
-		func(p api.NodePool) string { return p.Name },
-	); !slices.Equal(
-		names,
-		[]string{"gpu-left"},
-	) {
+	if names := tfvalue.Map(got, func(p api.NodePool) string { return p.Name }); !slices.Equal(names, []string{"gpu-left"}) {
 		t.Errorf("got %q", names)
 	}
 }

@@ -15,12 +15,8 @@ const reservedLabelSummary = "Label is reserved by Kubernetes"
 // warnOfDestroy covers terraform destroy, a removed block, a changed for_each key and a deposed pool.
 func (p planner) warnOfDestroy(ctx context.Context) {
 	if p.Prior.drains() {
-		p.warnOfDrainedLoss(
-			ctx,
-			"",
-			"Destroy drains and deletes VMs",
-			fmt.Sprintf("This plan destroys node pool %q.", p.name),
-		)
+		opening := fmt.Sprintf("This plan destroys node pool %q.", p.name)
+		p.warnOfDrainedLoss(ctx, "", "Destroy drains and deletes VMs", opening)
 	} else if loss := p.describeLoss(ctx); loss != "" {
 		p.Warnf("", "Destroy deletes VMs without draining", "This plan destroys node pool %q. %s\n"+
 			"Move the workloads first. If the pool only has a new address, such as another for_each key, add a moved block.",
