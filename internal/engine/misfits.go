@@ -45,7 +45,7 @@ func describeMisfit(m kube.Misfit) string {
 	switch {
 	case len(faults) > 0:
 	case m.IsTemplate:
-		faults = append(faults, "would suit, but has no node that does")
+		faults = append(faults, "would suit, but gets no node for them")
 	case len(m.Full) > 0:
 		faults = append(faults, "has no node with room for "+strings.Join(m.Full, " and "))
 	case m.Closed:

@@ -46,12 +46,13 @@ func (d *diagnosis) findings(c *cluster, successors []api.Succession) []api.Work
 	if k := d.now.kubernetes(c.ID); k != nil { // even with no pods, for CronJobs
 		d.now.attach(k)
 		templates, byPool := d.now.poolTemplates(pools, successors)
+		empty := d.now.emptyPoolTemplates(pools)
 		findings = slices.Concat(
 			findings,
 			d.unavailable(c, k.Objects),
 			violatedBudgets(k.Objects),
-			d.stranded(c, k.Objects, templates),
-			unsuited(k.Objects.Unsuited(templates, unlikeSuccessors(pools))),
+			d.stranded(c, k.Objects, slices.Concat(templates, empty)),
+			unsuited(k.Objects.Unsuited(templates, empty, unlikeSuccessors(pools))),
 			unsuited(k.Objects.UnsuitedDaemons(byPool)),
 			d.blockedDrains(c, k.Objects),
 		)
@@ -65,8 +66,8 @@ func (w *World) poolTemplates(pools []*pool, successors []api.Succession) ([]*ku
 	var templates []*kube.Node
 	byPool := map[string]*kube.Node{}
 	for _, p := range pools {
-		if bounds, _ := w.autoscalerBounds(p); !p.Deleting && max(p.Count, bounds.Max) > 0 {
-			byPool[p.Name] = w.newNode(p, "template-"+p.ID[:tagLength], p.labels())
+		if !p.Deleting && !w.staysEmpty(p) {
+			byPool[p.Name] = w.nextNode(p)
 			templates = append(templates, byPool[p.Name])
 		}
 	}
@@ -74,6 +75,25 @@ func (w *World) poolTemplates(pools []*pool, successors []api.Succession) ([]*ku
 		byPool[s.Old] = byPool[s.New]
 	}
 	return templates, byPool
+}
+
+// emptyPoolTemplates returns the node that each other pool would have, if its count were raised.
+func (w *World) emptyPoolTemplates(pools []*pool) (templates []*kube.Node) {
+	for _, p := range pools {
+		if !p.Deleting && w.staysEmpty(p) {
+			templates = append(templates, w.nextNode(p))
+		}
+	}
+	return templates
+}
+
+func (w *World) staysEmpty(p *pool) bool {
+	bounds, _ := w.autoscalerBounds(p)
+	return max(p.Count, bounds.Max) == 0
+}
+
+func (w *World) nextNode(p *pool) *kube.Node {
+	return w.newNode(p, "template-"+p.ID[:tagLength], p.labels())
 }
 
 func newFinding(code string, severity api.Severity, subject kube.Ref, count int) api.WorkloadFinding {

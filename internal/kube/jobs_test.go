@@ -157,5 +157,5 @@ func TestACronJobStartsNothing(t *testing.T) {
 	r.advance(time.Hour)
 	equal(t, r.List(KindCronJob, "")[0].(*batchv1.CronJob).Spec.Schedule, "* * * * *")
 	equal(t, len(r.Pods()), 0)
-	equal(t, r.Unsuited(nil, nil)[0].Owner, Ref{Kind: KindCronJob, Namespace: "default", Name: "report"})
+	equal(t, r.Unsuited(nil, nil, nil)[0].Owner, Ref{Kind: KindCronJob, Namespace: "default", Name: "report"})
 }

@@ -104,12 +104,14 @@ func (c *Cluster) Pending(templates []*Node) []Misfit {
 
 // Unsuited returns, in order, the workloads whose running pods suit no node and no template. So it does those that
 // will have pods only later, and for them the nodes in unlikeSuccessors do not count. DaemonSets are left out.
-func (c *Cluster) Unsuited(templates []*Node, unlikeSuccessors map[string]bool) []Misfit {
+// emptyPools has the templates of pools that add no node. They take no pod, but may be the closest.
+func (c *Cluster) Unsuited(templates, emptyPools []*Node, unlikeSuccessors map[string]bool) []Misfit {
 	lasting := slices.DeleteFunc(
 		slices.Clone(c.store.Nodes()),
 		func(n *state.Node) bool { return unlikeSuccessors[n.Name] },
 	)
 	now, later := c.newPlaces(c.store.Nodes(), templates), c.newPlaces(lasting, templates)
+	closest := c.newPlaces(lasting, slices.Concat(templates, emptyPools))
 	var misfits []Misfit
 	for _, w := range c.store.Entries() {
 		if w.Deleted || w.Kind.PerNode {
@@ -123,7 +125,7 @@ func (c *Cluster) Unsuited(templates []*Node, unlikeSuccessors map[string]bool) 
 	}
 	for _, r := range c.dormant() {
 		if !later.suit(r.Info()) {
-			misfits = append(misfits, later.misfit(r, 0))
+			misfits = append(misfits, closest.misfit(r, 0))
 		}
 	}
 	return mergeMisfits(misfits)
