@@ -50,8 +50,7 @@ func (b *builder) noteGaps(file string, gaps dump.Gaps) {
 			file, gaps.OnlyNamespace)
 	}
 	if gaps.NoBudgets {
-		b.note(Information, "%s has no PodDisruptionBudget. If the cluster has some, make the dump with: %s",
-			file, dump.Command)
+		b.note(Information, "%s has no PodDisruptionBudget. If the cluster has some, add them to the dump.", file)
 	}
 }
 
