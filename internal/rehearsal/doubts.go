@@ -10,11 +10,19 @@ import (
 	"terraform-provider-crusoe/internal/tfplan"
 )
 
+const incompletePlan = "The plan is incomplete, so another must follow, and that one was not rehearsed."
+
+// incompleteMatters is false for a plan such as one whose -target leaves all clusters and pools alone.
+func (r *rehearsal) incompleteMatters() bool {
+	plan := r.in.Plan
+	return plan.Incomplete && (len(plan.Changes) > 0 || plan.DefersChanges)
+}
+
 // doubts lists why we cannot tell whether some changes are safe.
 func (r *rehearsal) doubts(t *trial) []string {
 	var doubts []string
-	if r.in.Plan.Incomplete {
-		doubts = append(doubts, "The plan is incomplete, so another must follow, and that one was not rehearsed.")
+	if r.incompleteMatters() {
+		doubts = append(doubts, incompletePlan)
 	}
 	for _, c := range t.changes {
 		doubts = append(doubts, r.doubtsAbout(c, t)...)
@@ -37,22 +45,34 @@ func (r *rehearsal) doubtsAbout(c *tfplan.Change, t *trial) (doubts []string) {
 	if c.Action == tfplan.Update && len(c.Because) == 0 && (c.After.Has("batch_size") || c.After.Has("batch_percentage")) {
 		doubts = append(doubts, c.Address+": the update changes no argument, so it may resume a rotation of its nodes.")
 	}
-	if harm := r.harmToNodes(c, t); harm != "" && !r.hasPods[r.id(c.Before.ClusterID())] {
+	pool := c.Before.String("name")
+	switch harm := r.harmToNodes(c, t); {
+	case harm == "":
+	case !r.hasPods[r.clusterOf(c)]:
 		doubts = append(doubts, fmt.Sprintf("Nodes of pool %s are %s, and no pods of its cluster were given: "+
-			"pass kubectl's dump with --cluster.", c.Before.String("name"), harm))
+			"pass kubectl's dump with --cluster.", pool, harm))
+	case r.nodesAreMissing(c):
+		doubts = append(doubts, fmt.Sprintf("Nodes of pool %s may be %s, and the dump has none of them: "+
+			"make the plan and the dump again, with all nodes.", pool, harm))
 	}
 	return doubts
 }
 
+// nodesAreMissing reports whether the state gives a pool nodes, and the dump none. Then their pods are not known.
+func (f *fleet) nodesAreMissing(c *tfplan.Change) bool {
+	noneJoined := c.Before.Has("current") && c.Before.Int("current") == 0
+	return f.hasPods[f.clusterOf(c)] && f.start.pools[f.id(c.Before.ID())].Running == 0 &&
+		len(c.Before.List("instance_ids")) > 0 && !noneJoined
+}
+
 // harmToNodes says what a change does to a pool's nodes that could matter to pods, or returns "".
 func (r *rehearsal) harmToNodes(c *tfplan.Change, t *trial) string {
-	id := r.id(c.Before.ID())
 	isNew := func(taint any) bool {
 		return !slices.ContainsFunc(c.Before.List("node_taints"), func(old any) bool { return reflect.DeepEqual(old, taint) })
 	}
 	switch {
-	case r.start.pools[id].Running == 0:
-	case t.outcome.deletedVMs(id) > t.control.deletedVMs(id):
+	case r.start.pools[r.id(c.Before.ID())].Running == 0 && !r.nodesAreMissing(c):
+	case r.deletesNodes(c, t):
 		return "deleted"
 	case c.Action != tfplan.Update:
 	case slices.ContainsFunc(c.After.List("node_taints"), isNew):
@@ -63,9 +83,29 @@ func (r *rehearsal) harmToNodes(c *tfplan.Change, t *trial) string {
 	return ""
 }
 
+// deletesNodes is for a pool whose pods are not known. The autoscaler takes such nodes for idle and removes them, with
+// the plan or without, so a comparison with the control is not enough.
+func (r *rehearsal) deletesNodes(c *tfplan.Change, t *trial) bool {
+	if c.Action != tfplan.Update {
+		return c.Deletes()
+	}
+	shrinks := c.After.Int("instance_count") < c.Before.Int("instance_count") ||
+		slices.Contains(c.Because, "update_settings")
+	if r.nodesAreMissing(c) {
+		return shrinks || replacesNodes(c)
+	}
+	id := r.id(c.Before.ID())
+	deleted := t.outcome.deletedVMs(id)
+	return deleted > t.control.deletedVMs(id) || deleted > 0 && shrinks
+}
+
+// replacesNodes reports whether a pool has its outdated nodes replaced by the apply.
+func replacesNodes(c *tfplan.Change) bool {
+	return c.After.Has("batch_size") || c.After.Has("batch_percentage") || c.After.Has("rolling_update")
+}
+
 // unknownArguments returns those of a pool that matter and are unknown. The decisive ones could harm what runs now.
 func unknownArguments(c *tfplan.Change) (decisive, others []string) {
-	replacesNodes := c.After.Has("batch_size") || c.After.Has("batch_percentage") || c.After.Has("rolling_update")
 	for _, name := range c.Unknown {
 		switch name {
 		case "instance_count", "requested_node_labels", "node_taints", "update_settings", "autoscaling_config", "type",
@@ -75,8 +115,12 @@ func unknownArguments(c *tfplan.Change) (decisive, others []string) {
 			} else {
 				others = append(others, name)
 			}
+		case "cluster_id": // unless the plan makes that cluster, the pool may leave its pods behind
+			if c.Before != nil && c.Cluster == nil {
+				decisive = append(decisive, name)
+			}
 		case "version", "ephemeral_storage_for_containerd":
-			if c.Action == tfplan.Update && replacesNodes {
+			if c.Action == tfplan.Update && replacesNodes(c) {
 				decisive = append(decisive, name)
 			} else {
 				others = append(others, name)
@@ -90,12 +134,12 @@ func unknownArguments(c *tfplan.Change) (decisive, others []string) {
 func (t *trial) unmodelledPods() (doubts []string) {
 	byCause := map[string][]string{}
 	for _, cluster := range t.outcome.allClusters() {
-		with, without := courses(t.outcome, t.control, cluster)
-		for i, c := range with {
+		for _, c := range compareWorkloads(t.outcome, t.control, cluster) {
+			if !c.endsMore() {
+				continue
+			}
 			for _, cause := range c.NotModelled {
-				if c.ended() > without[i].ended() {
-					byCause[cause] = append(byCause[cause], c.Owner.NamespacedName())
-				}
+				byCause[cause] = append(byCause[cause], c.Owner.NamespacedName())
 			}
 		}
 	}
@@ -108,6 +152,9 @@ func (t *trial) unmodelledPods() (doubts []string) {
 
 // caveats lists what else the verdict does not cover.
 func (r *rehearsal) caveats() (caveats []string) {
+	if r.in.Plan.Incomplete && !r.incompleteMatters() {
+		caveats = append(caveats, incompletePlan)
+	}
 	for _, c := range r.in.Plan.Changes {
 		_, unknown := unknownArguments(c)
 		switch {
@@ -118,11 +165,8 @@ func (r *rehearsal) caveats() (caveats []string) {
 			caveats = append(caveats, fmt.Sprintf("%s: %s will be known only during the apply.", c.Address, JoinNames(unknown)))
 		}
 		if c.ClusterGuessed {
-			caveats = append(
-				caveats,
-				fmt.Sprintf("%s: its cluster_id is unknown until the apply, and was taken to be that of %s.",
-					c.Address, c.Cluster.Address),
-			)
+			caveats = append(caveats, c.Address+": its cluster_id is unknown until the apply, and was taken to be that of "+
+				c.Cluster.Address+".")
 		}
 	}
 	return append(caveats, r.notModelled...)

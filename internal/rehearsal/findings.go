@@ -3,11 +3,8 @@ package rehearsal
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
-
-	"al.essio.dev/pkg/shellescape"
 
 	"terraform-provider-crusoe/internal/api"
 )
@@ -49,16 +46,19 @@ type findingKey struct{ cluster, code, kind, subject string }
 
 func (r *rehearsal) assess(s *scenario, o, control *outcome) Scenario {
 	a := &assessment{outcome: o, control: control, endOnly: s == nodeLoss, index: map[findingKey]int{}}
-	a.result = Scenario{s.name, s.condition, seconds(o.duration()), []Workload{}, []Finding{}}
-	for _, cluster := range o.allClusters() {
-		if len(r.start.Clusters) > 1 {
-			a.clusterName = cluster.Name
-		}
-		a.assessWorkloads(cluster)
-		if !a.endOnly {
-			a.assessBudgets(cluster)
-		}
+	a.result = Scenario{
+		Name:      s.name,
+		Condition: s.condition,
+		Seconds:   seconds(o.duration()),
+		Workloads: []Workload{},
+		Findings:  []Finding{},
+	}
+	for _, cluster := range o.Clusters {
+		a.assessHistory(cluster)
 		a.assessEnd(cluster)
+	}
+	for _, cluster := range o.deletedClusters {
+		a.assessDeleted(cluster)
 	}
 	harmed := slices.ContainsFunc(a.result.Findings, func(f Finding) bool {
 		return f.Severity == api.SeverityError || f.Code == PodsKilled || f.Code == api.WorkloadUnavailable
@@ -69,6 +69,32 @@ func (r *rehearsal) assess(s *scenario, o, control *outcome) Scenario {
 	a.assessPools()
 	slices.SortStableFunc(a.result.Findings, compareFindings)
 	return a.result
+}
+
+// enterCluster says which cluster the next findings are in. It is named only if there are several.
+func (a *assessment) enterCluster(id string) {
+	a.clusterName = ""
+	i := slices.IndexFunc(a.start.Clusters, func(cluster api.ClusterImpact) bool { return cluster.ID == id })
+	if i >= 0 && len(a.start.Clusters) > 1 {
+		a.clusterName = a.start.Clusters[i].Name
+	}
+}
+
+func (a *assessment) assessHistory(cluster api.ClusterImpact) {
+	a.enterCluster(cluster.ID)
+	a.assessWorkloads(cluster)
+	if !a.endOnly {
+		a.assessBudgets(cluster)
+	}
+}
+
+// assessDeleted is for a cluster that is gone. Nothing is left Pending there, and no drain would have helped.
+func (a *assessment) assessDeleted(cluster api.ClusterImpact) {
+	first := len(a.result.Findings)
+	a.assessHistory(cluster)
+	for i := first; i < len(a.result.Findings); i++ {
+		a.result.Findings[i].Remedy = "Cluster " + cluster.Name + " is deleted. Move its workloads to another one first."
+	}
 }
 
 // add keeps the first finding of each code about a subject, and returns that one.
@@ -92,109 +118,38 @@ func about(subject api.ObjectRef, code string, severity api.Severity, count int,
 	}
 }
 
-func (a *assessment) assessWorkloads(cluster api.ClusterImpact) {
-	with, without := courses(a.outcome, a.control, cluster)
-	for i, c := range with {
-		if touched(c, without[i]) {
-			a.result.Workloads = append(a.result.Workloads, a.workloadRow(a.clusterName, c))
-		}
-		staysDown := c.Ready == 0 && without[i].Ready > 0
-		if c.Replicated && c.wentDown && (staysDown || !a.endOnly && !without[i].wentDown) {
-			f := a.add(unavailable(c))
-			if f.lasts = c.downSeconds; c.Ready == 0 {
-				f.lasts = math.MaxInt
-			}
-		}
-		switch {
-		case a.endOnly:
-		case c.Replicated && c.PodsKilled > without[i].PodsKilled:
-			text := fmt.Sprintf("has %s killed with no eviction (%s).", api.Plural(c.PodsKilled, "pod"), causes(c))
-			f := about(c.Owner, PodsKilled, api.SeverityWarning, c.PodsKilled, text)
-			f.Remedy = gentlerWay(c)
-			a.add(f)
-		case !c.Replicated && c.ended() > without[i].ended():
-			a.add(workLost(c))
-		}
-	}
-}
-
-func unavailable(c course) api.WorkloadFinding {
-	severity, text := api.SeverityError, "has no Ready pod for "+FormatSeconds(c.downSeconds)+"."
-	if c.Ready == 0 {
-		text = "has no Ready pod left, and does not come back."
-	} else if c.Desired == 1 {
-		severity = api.SeverityWarning
-	}
-	f := about(c.Owner, api.WorkloadUnavailable, severity, c.Desired, text)
-	if f.Remedy = gentlerWay(c); c.PodsKilled == 0 {
-		f.Remedy = "Run two replicas or more, under a PodDisruptionBudget that keeps one of them up."
-	}
-	return f
-}
-
-func workLost(c course) api.WorkloadFinding {
-	text := fmt.Sprintf("loses the work of %s (%s).", api.Plural(c.ended(), "running pod"), causes(c))
-	if c.Kind == "Pod" {
-		text = fmt.Sprintf("is ended (%s), and nothing makes it again.", causes(c))
-	}
-	f := about(c.Owner, WorkLost, api.SeverityError, c.ended(), text)
-	f.Remedy = "Let running work finish, or save it, before you apply."
-	return f
-}
-
-func causes(c course) string {
-	var all []string
-	for _, p := range c.EndedPods {
-		all = append(all, p.Cause)
-	}
-	return strings.Join(slices.Compact(slices.Sorted(slices.Values(all))), ", ")
-}
-
-// gentlerWay is the remedy for pods that were killed, by what killed the first of them.
-func gentlerWay(c course) string {
-	i := slices.IndexFunc(c.EndedPods, func(p api.EndedPod) bool { return p.Cause != api.CauseEviction })
-	if i < 0 {
-		return "Evict pods before their nodes go, so that disruption budgets hold."
-	}
-	switch p := c.EndedPods[i]; {
-	case p.Cause == api.CauseTaint:
-		return "Use the effect NoSchedule, which leaves running pods alone, or give the pods a toleration first."
-	case p.Cause == api.CausePreemption:
-		return "Leave room for the pods of higher priority that the plan displaces."
-	case p.Pool == "" || p.Cause == api.CauseDeletion:
-		return "Evict pods before their nodes go, so that disruption budgets hold."
-	default:
-		return fmt.Sprintf("Make room elsewhere, and drain the nodes of pool %s before they go: "+
-			"kubectl drain -l %s --ignore-daemonsets --delete-emptydir-data",
-			p.Pool, shellescape.Quote(api.LabelPoolName+"="+p.Pool))
-	}
-}
-
 func (a *assessment) assessBudgets(cluster api.ClusterImpact) {
+	// usualShortage has how many healthy pods each budget lacks without the plan, at the worst.
+	usualShortage, usuallyOverridden := map[string]int{}, map[string]bool{}
 	control := a.control.cluster(cluster.ID)
-	usual, shortAtEnd := map[api.ObjectRef]api.BudgetHistory{}, map[string]int{}
 	for _, b := range control.Budgets {
-		usual[b.ObjectRef] = b
+		usualShortage[b.NamespacedName()] = b.Desired - b.Healthy
+		usuallyOverridden[b.NamespacedName()] = b.OverriddenOn != ""
 	}
 	for _, f := range control.Findings {
-		if f.Code == api.BudgetViolated {
-			shortAtEnd[f.Subjects[0]] = f.Count
+		if name := f.Subjects[0]; f.Code == api.BudgetViolated {
+			usualShortage[name] = max(usualShortage[name], f.Count)
 		}
 	}
 	for _, b := range cluster.Budgets {
-		without := usual[b.ObjectRef]
-		if short := b.Desired - b.Healthy; short > max(without.Desired-without.Healthy, shortAtEnd[b.NamespacedName()]) {
-			text := fmt.Sprintf("asks for %s, and falls to %d.", api.Plural(b.Desired, "healthy pod"), b.Healthy)
-			f := about(b.ObjectRef, api.BudgetViolated, api.SeverityError, short, text)
-			f.Remedy = "Only an eviction honours a budget: deleting a pool or a VM does not, and neither does a taint."
-			a.add(f)
+		if b.Desired-b.Healthy > usualShortage[b.NamespacedName()] {
+			a.add(brokenBudget(b))
 		}
-		if b.OverriddenOn != "" && without.OverriddenOn == "" {
-			a.add(
-				blockedDrain(b.ObjectRef, "holds up the drain of "+b.OverriddenOn+" until the platform deletes the node anyway."),
-			)
+		if b.OverriddenOn != "" && !usuallyOverridden[b.NamespacedName()] {
+			node, _, _ := strings.Cut(b.OverriddenOn, ".")
+			a.add(blockedDrain(b.ObjectRef, "holds up the drain of "+node+" until the platform deletes the node anyway."))
 		}
 	}
+}
+
+func brokenBudget(b api.BudgetHistory) api.WorkloadFinding {
+	text := fmt.Sprintf("asks for %s, and falls to %d.", api.Plural(b.Desired, "healthy pod"), b.Healthy)
+	f := about(b.ObjectRef, api.BudgetViolated, api.SeverityError, b.Desired-b.Healthy, text)
+	f.Remedy = "Only an eviction honours a budget: deleting a pool or a VM does not, and neither does a taint."
+	if b.OverriddenOn != "" { // evictions were tried
+		f.Remedy = api.BlockedDrainRemedy(b.ObjectRef)
+	}
+	return f
 }
 
 func blockedDrain(budget api.ObjectRef, text string) api.WorkloadFinding {
@@ -210,6 +165,9 @@ func (a *assessment) assessEnd(cluster api.ClusterImpact) {
 		usual[findingKey{"", f.Code, f.Kind, f.Subjects[0]}] = f.Count
 	}
 	for _, f := range cluster.Findings {
+		if f.Code == api.WorkloadUnavailable { // the histories tell better whether that is the plan's doing
+			continue
+		}
 		if count, known := usual[findingKey{"", f.Code, f.Kind, f.Subjects[0]}]; !known || f.Count > count {
 			a.add(f)
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"terraform-provider-crusoe/internal/api"
@@ -23,13 +22,9 @@ func aboutPool(name, code string, severity api.Severity, count int, text, remedy
 	}
 }
 
-// turnTo makes the cluster of a change the one at hand.
-func (a *assessment) turnTo(c *tfplan.Change) {
-	id := cmp.Or(c.Before.ClusterID(), c.After.ClusterID(), c.Before.ID())
-	i := slices.IndexFunc(a.start.Clusters, func(cluster api.ClusterImpact) bool { return cluster.ID == a.id(id) })
-	if a.clusterName = ""; i >= 0 && len(a.start.Clusters) > 1 {
-		a.clusterName = a.start.Clusters[i].Name
-	}
+// clusterOf returns the ID of the cluster that a change is in, or is of.
+func (f *fleet) clusterOf(c *tfplan.Change) string {
+	return f.id(cmp.Or(c.Before.ClusterID(), c.After.ClusterID(), c.Before.ID()))
 }
 
 // assessPools notes where the plan does less than it seems to.
@@ -39,7 +34,7 @@ func (a *assessment) assessPools() {
 		if c.Action != tfplan.Update || p.ID == "" {
 			continue
 		}
-		a.turnTo(c)
+		a.enterCluster(a.clusterOf(c))
 		without := a.control.pools[p.ID]
 		if p.Outdated > without.Outdated {
 			text := fmt.Sprintf("keeps %s of the old configuration: the change reaches only new nodes.",
@@ -68,14 +63,12 @@ func (a *assessment) assessFailures(serious bool) {
 		severity = api.SeverityError
 	}
 	for _, failed := range a.failures {
-		a.turnTo(failed.step.Change)
+		a.enterCluster(a.clusterOf(failed.step.Change))
 		name := failed.step.Before.String("name")
 		if name == "" {
 			name = newName(failed.step.Change)
 		}
-		// What follows the first line is advice for a real apply, with the simulator's IDs in it.
-		cause, _, _ := strings.Cut(failed.err.Error(), "\n")
-		cause = strings.TrimSuffix(cause, ".")
+		cause := failureCause(failed.err)
 		text := fmt.Sprintf("cannot be %sd: %s. %s", failed.step.Call, cause, a.describeLosses())
 		f := aboutPool(name, ApplyFails, severity, 1, text, failureRemedy(failed))
 		if !failed.step.IsPool() {
@@ -86,6 +79,15 @@ func (a *assessment) assessFailures(serious bool) {
 			a.add(blockedDrain(budget, "refuses evictions until the drain's timeout."))
 		}
 	}
+}
+
+// failureCause leaves out the simulator's IDs, which mean nothing to the reader.
+func failureCause(err error) string {
+	if exists, ok := errors.AsType[*client.ExistsError](err); ok {
+		return fmt.Sprintf("a %s named %q already exists", exists.Noun, exists.Name)
+	}
+	cause, _, _ := strings.Cut(err.Error(), "\n") // what follows is advice for a real apply
+	return strings.TrimSuffix(cause, ".")
 }
 
 // describeLosses says what a failed apply has deleted for good.
@@ -112,6 +114,9 @@ func failureRemedy(failed failure) string {
 		return stopped.Advice(nodepool.OptionNames)
 	}
 	if _, ok := errors.AsType[*client.ExistsError](failed.err); ok {
+		if failed.step.Action == tfplan.Create {
+			return "Give the new one another name. If only its address in Terraform has changed, add a moved block."
+		}
 		return "Give the new one another name. Under create_before_destroy, name_prefix does that."
 	}
 	if errors.Is(failed.err, client.ErrTimeout) {

@@ -1,6 +1,7 @@
 package rehearsal
 
 import (
+	"fmt"
 	"time"
 
 	"terraform-provider-crusoe/internal/api"
@@ -115,6 +116,17 @@ type Finding struct {
 // Subject is the finding's only one.
 func (f Finding) Subject() string { return f.Subjects[0] }
 
+// Name is the subject as a sentence has it.
+func (f Finding) Name() string { return QualifiedName(f.Subject(), f.Cluster) }
+
+// QualifiedName tells apart subjects of one name in several clusters. cluster is empty if there is only one.
+func QualifiedName(subject, cluster string) string {
+	if cluster == "" {
+		return subject
+	}
+	return subject + " (cluster " + cluster + ")"
+}
+
 // The codes of the findings that only a rehearsal has.
 const (
 	WorkLost   = "WORK_LOST"
@@ -146,6 +158,18 @@ func FormatSeconds(n int) string { return api.FormatDuration(time.Duration(n) * 
 // orEmpty makes JSON show a list with nothing in it as [].
 func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
 
+// resizedAnyway names the changed pools that grow or shrink without the plan too, lest that be put down to the plan.
+func (r *rehearsal) resizedAnyway(t *trial) []string {
+	notices := []string{}
+	for _, c := range t.changes {
+		if before, after := r.start.pools[r.id(c.Before.ID())], t.control.oldPool(c); before.Running != after.Running {
+			notices = append(notices, fmt.Sprintf("Without the plan, pool %s goes from %d to %s in the simulator.",
+				before.Name, before.Running, api.Plural(after.Running, "node")))
+		}
+	}
+	return notices
+}
+
 func (r *rehearsal) report(t *trial, alternatives []alternative) *Report {
 	verdict, reasons := t.verdict("the plan")
 	report := &Report{
@@ -160,7 +184,7 @@ func (r *rehearsal) report(t *trial, alternatives []alternative) *Report {
 		Alternatives:  []Alternative{},
 		NotModelled:   append(orEmpty(t.doubts), r.caveats()...),
 		CannotTell:    orEmpty(t.doubts),
-		Notices:       orEmpty(r.notices),
+		Notices:       append(r.resizedAnyway(t), r.notices...),
 	}
 	for _, c := range t.changes {
 		before, after := r.start.pools[r.id(c.Before.ID())], t.outcome.pool(c)

@@ -136,11 +136,8 @@ func (a *apply) limitCapacity(ctx context.Context, pools map[string]api.PoolImpa
 	inOrder := func(a, b api.LimitKey) int { return strings.Compare(a.Type+" "+a.Scope, b.Type+" "+b.Scope) }
 	for _, key := range slices.SortedFunc(maps.Keys(limits), inOrder) {
 		// A type that does not exist is refused here, and then again to the pool, which is where that belongs.
-		if err := a.controls.SetLimit(
-			ctx,
-			api.Limit{LimitKey: key, Nodes: limits[key]},
-		); api.StatusOf(err)/100 != 4 &&
-			err != nil {
+		err := a.controls.SetLimit(ctx, api.Limit{LimitKey: key, Nodes: limits[key]})
+		if refused := api.StatusOf(err)/100 == 4; err != nil && !refused {
 			return err
 		}
 	}

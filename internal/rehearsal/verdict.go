@@ -57,13 +57,16 @@ func sentences(noun string, phrases []string) []string {
 }
 
 func (t *trial) whySafe() string {
-	moved := 0
+	moved, suffers := 0, false
 	for _, w := range t.scenarios[0].Workloads {
 		moved += w.PodsEvicted
+		suffers = suffers || w.DownSeconds > 0 || w.PodsKilled > 0
 	}
 	switch {
 	case len(t.changes) == 0:
 		return "changes no node pool"
+	case suffers:
+		return "does no harm beyond what would happen without it"
 	case moved > 0:
 		return fmt.Sprintf("evicts %s, and every workload stays up and within its budget", api.Plural(moved, "pod"))
 	}
@@ -97,13 +100,21 @@ func (s Scenario) Summarize(findings []Finding) []string {
 func (s Scenario) phrase(findings []Finding) string {
 	var subjects []string
 	for _, f := range findings {
-		subjects = append(subjects, f.Subject())
+		subjects = append(subjects, f.Name())
 	}
 	switch first := findings[0]; first.Code {
 	case api.WorkloadUnavailable:
 		return s.describeOutage(first, subjects[1:])
 	case ApplyFails:
-		return "fails: " + first.cause
+		if first.Severity != api.SeverityError {
+			return "fails to apply, but harms no pod: " + first.cause
+		}
+		return "fails to apply: " + first.cause
+	case api.PoolShort:
+		if len(subjects) > 1 {
+			return "leaves the pools " + JoinNames(subjects) + " short of nodes"
+		}
+		return "leaves pool " + subjects[0] + " short of nodes"
 	default:
 		return fmt.Sprintf(phrases[first.Code], JoinNames(subjects))
 	}
@@ -116,7 +127,6 @@ var phrases = map[string]string{
 	api.CannotReschedule: "leaves %s with nowhere to start new pods",
 	PodsKilled:           "kills pods of %s with no eviction",
 	api.DrainBlocked:     "is held up by the disruption budget of %s",
-	api.PoolShort:        "leaves pool %s short of nodes",
 	api.OutdatedNodes:    "leaves the running nodes of %s as they are",
 	api.SurplusNodes:     "removes no node from %s",
 }
@@ -127,13 +137,13 @@ func (s Scenario) describeOutage(worst Finding, others []string) string {
 		return w.Cluster == worst.Cluster && w.Kind == worst.Kind && w.Subject == worst.Subject()
 	})
 	if i < 0 {
-		return "takes down " + JoinNames(append([]string{worst.Subject()}, others...))
+		return "takes down " + JoinNames(append([]string{worst.Name()}, others...))
 	}
 	w, length := s.Workloads[i], "for good"
 	if w.Ready.After > 0 {
 		length = "for " + FormatSeconds(w.DownSeconds)
 	}
-	phrase := fmt.Sprintf("takes %s from %s to none, %s", w.Subject, api.Plural(w.Ready.Before, "Ready pod"), length)
+	phrase := fmt.Sprintf("takes %s from %s to none, %s", worst.Name(), api.Plural(w.Ready.Before, "Ready pod"), length)
 	if len(others) > 0 {
 		phrase += ", and takes down " + JoinNames(others)
 	}

@@ -6,47 +6,85 @@ import (
 	"terraform-provider-crusoe/internal/api"
 )
 
-// course is the history of one workload in a scenario.
-type course struct {
+// history is what became of one workload in a scenario.
+type history struct {
 	api.WorkloadHistory
 	// wentDown is set if it had Ready pods and then none.
 	wentDown    bool
 	downSeconds int
 }
 
-func (c course) before() int { return c.ReadyHistory[0].Ready }
-func (c course) ended() int  { return c.PodsKilled + c.PodsEvicted }
+func (h history) readyBefore() int { return h.ReadyHistory[0].Ready }
+func (h history) podsEnded() int   { return h.PodsKilled + h.PodsEvicted }
 
-func (o *outcome) newCourse(h api.WorkloadHistory) course {
-	c, wasUp := course{WorkloadHistory: h}, false
+func (o *outcome) newHistory(workload api.WorkloadHistory) history {
+	h := history{WorkloadHistory: workload}
+	if h.Desired == 0 && h.PodsKilled == 0 { // it has finished, or was scaled to zero
+		return h
+	}
+	wasUp := false
 	for i, sample := range h.ReadyHistory {
-		if wasUp = wasUp || sample.Ready > 0; !wasUp || sample.Ready > 0 || h.Desired == 0 && h.PodsKilled == 0 {
+		wasUp = wasUp || sample.Ready > 0
+		if !wasUp || sample.Ready > 0 {
 			continue
 		}
 		until := o.Now
 		if i+1 < len(h.ReadyHistory) {
 			until = h.ReadyHistory[i+1].At
 		}
-		c.wentDown, c.downSeconds = true, c.downSeconds+seconds(until.Sub(sample.At))
+		h.wentDown = true
+		h.downSeconds += seconds(until.Sub(sample.At))
 	}
-	return c
+	return h
 }
 
-// courses pairs the history of each workload that changed in a cluster with its history without the plan.
-func courses(o, control *outcome, cluster api.ClusterImpact) (with, without []course) {
-	usual := map[api.ObjectRef]api.WorkloadHistory{}
+// comparison is a workload's history with the plan, beside its history in the same scenario without it.
+type comparison struct {
+	history
+	control history
+}
+
+// compareWorkloads has each workload of a cluster to which something happened with the plan.
+func compareWorkloads(o, control *outcome, cluster api.ClusterImpact) []comparison {
+	inControl := map[api.ObjectRef]api.WorkloadHistory{}
 	for _, h := range control.cluster(cluster.ID).Workloads {
-		usual[h.ObjectRef] = h
+		inControl[h.ObjectRef] = h
 	}
+	var comparisons []comparison
 	for _, h := range cluster.Workloads {
-		other, changed := usual[h.ObjectRef]
-		if before := h.ReadyHistory[0]; !changed {
-			other = api.WorkloadHistory{LowestReady: before.Ready, ReadyHistory: []api.ReadySample{before}}
-			other.Ready = before.Ready
+		without, changed := inControl[h.ObjectRef]
+		if !changed {
+			before := h.ReadyHistory[0]
+			without.ReadyHistory = []api.ReadySample{before}
+			without.LowestReady, without.Ready = before.Ready, before.Ready
 		}
-		with, without = append(with, o.newCourse(h)), append(without, control.newCourse(other))
+		comparisons = append(comparisons, comparison{o.newHistory(h), control.newHistory(without)})
 	}
-	return with, without
+	return comparisons
+}
+
+// touched is false for a workload that only does what it would have done anyway, such as finish starting.
+func (c comparison) touched() bool {
+	return c.podsEnded() > 0 || c.LowestReady < c.control.LowestReady || c.Ready != c.control.Ready
+}
+
+// killsMore reports whether the plan kills pods that would otherwise run on, or be evicted. That the autoscaler might
+// move a pod some time later is no excuse for killing it now.
+func (c comparison) killsMore() bool { return c.PodsKilled > c.control.PodsKilled }
+
+// endsMore reports whether the plan ends pods that would otherwise be spared. A pod that is moved twice counts once.
+func (c comparison) endsMore() bool {
+	pods := max(c.readyBefore(), c.Desired, 1)
+	return c.killsMore() || min(c.podsEnded(), pods) > c.control.podsEnded()
+}
+
+// staysDown reports whether the workload ends with no Ready pod, and would otherwise end with some.
+func (c comparison) staysDown() bool { return c.wentDown && c.Ready == 0 && c.control.Ready > 0 }
+
+// goesDown reports whether the plan causes an outage. One that has no Ready pod without the plan has nothing to lose.
+func (c comparison) goesDown() bool {
+	upOtherwise := c.readyBefore() > 0 || c.control.Ready > 0
+	return c.wentDown && upOtherwise && (!c.control.wentDown || c.killsMore())
 }
 
 // cluster returns the zero value for one that does not exist.
@@ -57,23 +95,18 @@ func (o *outcome) cluster(id string) api.ClusterImpact {
 	return api.ClusterImpact{}
 }
 
-// touched leaves out a workload that only does what it would have done anyway, such as finish starting.
-func touched(with, without course) bool {
-	return with.ended() > 0 || with.LowestReady < without.LowestReady || with.Ready != without.Ready
-}
-
-func (o *outcome) workloadRow(cluster string, c course) Workload {
+func (o *outcome) workloadRow(cluster string, h history) Workload {
 	row := Workload{
 		Cluster:     cluster,
-		ObjectRef:   c.ObjectRef,
-		Subject:     c.Owner.NamespacedName(),
-		Desired:     c.Desired,
-		Ready:       Ready{Before: c.before(), Lowest: c.LowestReady, After: c.Ready},
-		DownSeconds: c.downSeconds,
-		PodsKilled:  c.PodsKilled,
-		PodsEvicted: c.PodsEvicted,
+		ObjectRef:   h.ObjectRef,
+		Subject:     h.Owner.NamespacedName(),
+		Desired:     h.Desired,
+		Ready:       Ready{Before: h.readyBefore(), Lowest: h.LowestReady, After: h.Ready},
+		DownSeconds: h.downSeconds,
+		PodsKilled:  h.PodsKilled,
+		PodsEvicted: h.PodsEvicted,
 	}
-	for _, sample := range c.ReadyHistory {
+	for _, sample := range h.ReadyHistory {
 		row.Timeline = append(row.Timeline, Sample{seconds(sample.At.Sub(o.start.Now)), sample.Ready})
 	}
 	return row

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -30,6 +31,10 @@ const (
 	TypeNodePool = "crusoe_kubernetes_node_pool"
 )
 
+func isRead(resourceType string) bool {
+	return resourceType == TypeCluster || resourceType == TypeNodePool
+}
+
 // Plan is what a plan does to clusters and node pools.
 type Plan struct {
 	// Prior has the objects as they are before the apply, imported ones too.
@@ -40,6 +45,8 @@ type Plan struct {
 	OtherChanges int
 	// Incomplete is set if another plan must follow before the configuration is met.
 	Incomplete bool
+	// DefersChanges is set if it leaves changes of clusters or pools to that other plan.
+	DefersChanges bool
 	// Secrets has the sensitive text among the Changes' values. The plan holds it in clear.
 	Secrets []string
 }
@@ -138,12 +145,15 @@ func (h header) check() error {
 
 func newPlan(raw *tfjson.Plan) (*Plan, error) {
 	plan := &Plan{Incomplete: raw.Complete != nil && !*raw.Complete || len(raw.DeferredChanges) > 0}
+	plan.DefersChanges = slices.ContainsFunc(raw.DeferredChanges, func(d *tfjson.DeferredResourceChange) bool {
+		return d == nil || d.ResourceChange == nil || isRead(d.ResourceChange.Type)
+	})
 	prior, config := newPriorState(raw.PriorState), newConfiguration(raw.Config)
 	for _, rc := range raw.ResourceChanges {
 		if rc == nil || rc.Change == nil || rc.Mode != tfjson.ManagedResourceMode {
 			continue
 		}
-		if rc.Type != TypeCluster && rc.Type != TypeNodePool {
+		if !isRead(rc.Type) {
 			if !rc.Change.Actions.NoOp() {
 				plan.OtherChanges++
 			}

@@ -27,7 +27,7 @@ func (p priorState) index(module *tfjson.StateModule) {
 		return
 	}
 	for _, r := range module.Resources {
-		if r != nil && r.Mode == tfjson.ManagedResourceMode && (r.Type == TypeCluster || r.Type == TypeNodePool) {
+		if r != nil && r.Mode == tfjson.ManagedResourceMode && isRead(r.Type) {
 			p.byID[Values(r.AttributeValues).ID()] = r
 		}
 	}

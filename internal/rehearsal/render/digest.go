@@ -254,13 +254,21 @@ func remedies(r *rehearsal.Report, list []topic) []advice {
 		return nil
 	}
 	var all []advice
+	named := map[[2]string]bool{} // by remedy and subject, since two scenarios can have the same finding
 	add := func(f rehearsal.Finding, alike []string) {
 		i := slices.IndexFunc(all, func(a advice) bool { return a.text == f.Remedy })
 		if i < 0 {
 			i, all = len(all), append(all, advice{text: f.Remedy})
 		}
-		if all[i].subjects = append(all[i].subjects, f.Subject()); !strings.Contains(f.Remedy, " -n ") { // for one workload
-			all[i].subjects = append(all[i].subjects, alike...)
+		subjects := []string{f.Subject()}
+		if isForOneWorkload := strings.Contains(f.Remedy, " -n "); !isForOneWorkload {
+			subjects = append(subjects, alike...)
+		}
+		for _, subject := range subjects {
+			if name := rehearsal.QualifiedName(subject, f.Cluster); !named[[2]string{f.Remedy, name}] {
+				named[[2]string{f.Remedy, name}] = true
+				all[i].subjects = append(all[i].subjects, name)
+			}
 		}
 	}
 	for _, t := range list {

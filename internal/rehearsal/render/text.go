@@ -44,12 +44,8 @@ type page struct {
 func Text(r *rehearsal.Report, coloured bool) string {
 	p := &page{coloured: coloured}
 	reasons, _ := firstOf(r.Reasons, textReasons)
-	fmt.Fprintf(
-		p,
-		"%s: %s\n",
-		p.styled(verdictStyles[r.Verdict], strings.ToUpper(string(r.Verdict))),
-		api.PrintableLine(reasons[0]),
-	)
+	verdict := p.styled(verdictStyles[r.Verdict], strings.ToUpper(string(r.Verdict)))
+	fmt.Fprintf(p, "%s: %s\n", verdict, api.PrintableLine(reasons[0]))
 	for _, reason := range reasons[1:] {
 		fmt.Fprintln(p, api.PrintableLine(reason))
 	}

@@ -1,0 +1,182 @@
+package rehearsal_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	tfjson "github.com/hashicorp/terraform-json"
+
+	"terraform-provider-crusoe/internal/api"
+	"terraform-provider-crusoe/internal/rehearsal"
+)
+
+// These tests are of fleets that do not stand still without the plan, or of which the inputs show only a part.
+
+// unchangedFleet has a plan that updates the pool gpu to what it is already.
+func unchangedFleet(t *testing.T) *fixture {
+	f := newFixture(t, "scale-up")
+	object(f.change("gpu").After)["instance_count"] = 4
+	return f
+}
+
+// setPrior gives a resource a value that it had before the plan, and keeps.
+func (f *fixture) setPrior(name, attribute string, value any) {
+	resources := f.plan.PriorState.Values.RootModule.Resources
+	i := slices.IndexFunc(resources, func(r *tfjson.StateResource) bool { return r.Name == name })
+	resources[i].AttributeValues[attribute] = value
+	object(f.change(name).Before)[attribute] = value
+	object(f.change(name).After)[attribute] = value
+}
+
+func autoscaling(most int) map[string]any {
+	return map[string]any{"enabled": true, "min_node_size": 0, "max_node_size": most}
+}
+
+func autoscaledFleet(t *testing.T) *fixture {
+	f := unchangedFleet(t)
+	f.setPrior("main", "add_ons", []string{"cluster_autoscaler"})
+	f.setPrior("gpu", "autoscaling_config", autoscaling(6))
+	return f
+}
+
+func (f *fixture) deletePool(name string) {
+	c := f.change(name)
+	c.Actions, c.After = tfjson.Actions{tfjson.ActionDelete}, nil
+}
+
+// keepOnly takes out all workloads but those whose names start so, and the budgets.
+func (f *fixture) keepOnly(prefix string) {
+	f.editDump(func(kind, name string, _ map[string]any) bool {
+		return kind == "Node" || kind == "Namespace" || kind != "PodDisruptionBudget" && strings.HasPrefix(name, prefix)
+	})
+}
+
+func TestAutoscaledNodesWithUnknownPodsAreNotTakenForIdle(t *testing.T) {
+	t.Parallel()
+	for name, edit := range map[string]func(*fixture){
+		"delete":  func(f *fixture) { f.deletePool("gpu") },
+		"replace": func(f *fixture) { f.change("gpu").Actions = deleteThenCreate },
+		"scale down by hand": func(f *fixture) {
+			maps.Copy(object(f.change("gpu").After), map[string]any{
+				"autoscaling_config": nil,
+				"instance_count":     2,
+				"update_settings":    map[string]any{"allow_scale_down": true},
+			})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := autoscaledFleet(t)
+			f.dump = nil
+			edit(f)
+			wantPart(t, f.rehearse(rehearsal.Risky).Reasons[0], "Nodes of pool gpu are deleted")
+		})
+	}
+
+	f := autoscaledFleet(t)
+	f.dump = nil
+	object(f.change("gpu").After)["autoscaling_config"] = autoscaling(9)
+	wantPart(t, f.rehearse(rehearsal.Safe).Notices[0], "Without the plan, pool gpu goes from 4 to 0 nodes")
+}
+
+func (f *fixture) addWorkload(manifest string) {
+	f.input.Manifests = []rehearsal.Manifests{{Files: []api.ManifestFile{{Name: "app.yaml", Content: []byte(manifest)}}}}
+}
+
+// lightWork leaves on the pool gpu only a Job's pod, so small that the autoscaler would move it to the pool system.
+func lightWork(f *fixture) {
+	f.keepOnly("web")
+	f.addWorkload(`
+apiVersion: batch/v1
+kind: Job
+metadata: {name: light}
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      containers: [{name: c, image: i, resources: {requests: {cpu: 1}}}]
+      tolerations: [{operator: Exists, key: nvidia.com/gpu}]`)
+}
+
+func TestALaterEvictionDoesNotExcuseAKill(t *testing.T) {
+	t.Parallel()
+	harmless := autoscaledFleet(t)
+	lightWork(harmless)
+	object(harmless.change("gpu").After)["autoscaling_config"] = autoscaling(9)
+	want(t, "why it is safe", harmless.rehearse(rehearsal.Safe).Reasons[0],
+		"The plan does no harm beyond what would happen without it.")
+
+	f := autoscaledFleet(t)
+	lightWork(f)
+	f.deletePool("gpu")
+	want(t, "findings", findings(f.rehearse(rehearsal.Unsafe).Scenarios[0]), "WORK_LOST default/light!")
+}
+
+func TestAPoolThatTheDumpLacks(t *testing.T) {
+	t.Parallel()
+	for plan, verdict := range map[string]rehearsal.Verdict{
+		"new-key": rehearsal.Risky, "no-execute": rehearsal.Risky, "label-renamed": rehearsal.Risky,
+		"scale-down": rehearsal.Risky, "new-version": rehearsal.Safe, "scale-up": rehearsal.Safe,
+	} {
+		t.Run(plan, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, plan)
+			f.keepOnly("web")
+			f.editDump(func(_, name string, _ map[string]any) bool { return !strings.HasPrefix(name, "np-3fa2c9d4") })
+			f.rehearse(verdict)
+		})
+	}
+}
+
+func TestAWorkloadThatOnlyThePlanStartsHasNothingToLose(t *testing.T) {
+	t.Parallel()
+	// The label lets the pod start on the one node that it accepts, which is the one that node-loss takes.
+	f := unchangedFleet(t)
+	object(f.change("gpu").After)["requested_node_labels"] = map[string]any{"team": "ml", "new": "label"}
+	f.keepOnly("web")
+	f.addWorkload(`
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: app}
+spec:
+  selector: {matchLabels: {app: app}}
+  template:
+    metadata: {labels: {app: app}}
+    spec:
+      containers: [{name: c, image: i, resources: {limits: {nvidia.com/gpu: 1}}}]
+      tolerations: [{operator: Exists}]
+      nodeSelector: {new: label, kubernetes.io/hostname: np-3fa2c9d4-1.us-east1-a.compute.internal}`)
+	want(t, "app", ready(f.rehearse(rehearsal.Safe).Scenarios[0], "app"), "0/0/1")
+}
+
+func TestAnIncompletePlanThatTouchesNoPool(t *testing.T) {
+	t.Parallel()
+	f := unchangedFleet(t)
+	f.change("gpu").Actions, f.plan.Complete = tfjson.Actions{tfjson.ActionNoop}, new(false)
+	wantPart(t, f.rehearse(rehearsal.Safe).NotModelled[0], "incomplete")
+
+	f.plan.DeferredChanges = []*tfjson.DeferredResourceChange{{ResourceChange: f.plan.ResourceChanges[1]}}
+	wantPart(t, f.rehearse(rehearsal.Risky).Reasons[0], "incomplete")
+}
+
+func TestAPoolThatMayMoveToAnotherCluster(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "new-key")
+	f.keepOnly("web")
+	f.rehearse(rehearsal.Safe)
+	makeUnknown(f.change("gpu"), "cluster_id")
+	wantPart(t, f.rehearse(rehearsal.Risky).Reasons[0], "cluster_id")
+}
+
+func TestAPoolScaledToZeroIsNamedAsTheCause(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "scale-down")
+	f.withoutWork()
+	object(f.change("gpu").After)["instance_count"] = 0
+	text := fmt.Sprint(f.rehearse(rehearsal.Unsafe).Scenarios[0].Findings)
+	wantPart(t, text, "Pending for good: pool gpu would suit")
+	wantPart(t, text, "6 pods killed with no eviction (node deleted)") // the budget lets 2 of the 8 be evicted
+}
