@@ -186,6 +186,25 @@ func TestAScaleDownIsDrainedFirst(t *testing.T) {
 	f.run(emptyPlan)
 }
 
+func TestAnAutoscaledPoolRollsAtTheAutoscalersCount(t *testing.T) {
+	gpu := pool.With("instance_count", "1", "version", newVersion, "rolling_update", "{}", "drain", "{}",
+		"autoscaling_config", "block enabled = true, min_node_size = 1, max_node_size = 4",
+		"lifecycle", "block ignore_changes = [instance_count]")
+	f := newFleet(t, gpu)
+	f.write("llm.yaml", acctest.Deployment{Name: "llm", Replicas: 3, GPUs: 8, Budget: true}.YAML())
+	f.run("crusoe sim workload apply -f llm.yaml --cluster-name c")
+	f.run("crusoe sim settle")
+	old := f.pool()
+
+	f.configure(gpu.With("type", `"a100-80gb.8x"`))
+	f.run(plan, "has 3 nodes now. If ignore_changes holds instance_count", "configured count, which was 1")
+
+	f.configure(gpu.With("version", upgradedVersion))
+	f.run(apply, "replaces its 3 running nodes in 3 rounds")
+	f.wantRolled(old, 3)
+	f.wantInState("instance_count", "3")
+}
+
 func TestPlansThatCannotRollAreRefused(t *testing.T) {
 	f := newV1Fleet(t, pool)
 	for value, want := range map[string]string{

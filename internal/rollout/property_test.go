@@ -49,7 +49,9 @@ func TestPropertiesOfARollUnderRandomFaults(t *testing.T) {
 		befalls := rapid.MapOfN(rapid.IntRange(1, 100*count), rapid.SampledFrom(mishaps), 0, 6).Draw(t, "mishaps")
 		m := &monitor{fleet: f, mostVMs: count + surge, leastUsable: count - unavailable, paced: failsAt <= 0}
 		breakNode := onNth(failsAt, http.MethodPost, "/sim/wait", func() mishap {
-			f.event("hardware_fault", "gpu")
+			if *f.pool().Current > 0 {
+				f.event("hardware_fault", "gpu")
+			}
 			return ""
 		})
 		m.before = func(n int, r *http.Request) mishap { return breakNode(n, r) + befalls[n] }
