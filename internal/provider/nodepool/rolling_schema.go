@@ -12,10 +12,12 @@ import (
 	"terraform-provider-crusoe/internal/rollout"
 )
 
+const affectsLaterRuns = " Changing it affects only later rolls and drains."
+
 func rollingUpdateAttribute() schema.Attribute {
 	amount := func(about string, byDefault rollout.Amount) schema.Attribute {
 		return schema.StringAttribute{
-			MarkdownDescription: about + " Default: `" + byDefault.String() + "`.",
+			MarkdownDescription: about + " Default: `" + byDefault.String() + "`." + affectsLaterRuns,
 			Optional:            true,
 			Computed:            true,
 			Default:             stringdefault.StaticString(byDefault.String()),
@@ -23,8 +25,9 @@ func rollingUpdateAttribute() schema.Attribute {
 		}
 	}
 	return schema.SingleNestedAttribute{
-		MarkdownDescription: "Drain and replace outdated nodes during the apply, a few at a time. A change of `version` or " +
-			"`ephemeral_storage_for_containerd` makes nodes outdated. `{}` takes the defaults. CMK v2 only.",
+		MarkdownDescription: "Drain and replace outdated nodes during the apply, a few at a time. Changing `version` or " +
+			"`ephemeral_storage_for_containerd` makes nodes outdated. `{}` takes the defaults. CMK v2 only. " +
+			"Turning it on also replaces the nodes that are outdated already.",
 		Optional: true,
 		Attributes: map[string]schema.Attribute{
 			"max_surge": amount("How many VMs may run over the count: a number, or a percentage such as `\"25%\"`, "+
@@ -38,13 +41,13 @@ func rollingUpdateAttribute() schema.Attribute {
 func drainAttribute() schema.Attribute {
 	return schema.SingleNestedAttribute{
 		MarkdownDescription: "Drain the pool before it is destroyed or replaced, and drain nodes before a scale-down " +
-			"removes them. It also sets how `rolling_update` drains. `{}` takes the defaults. A delete uses the value " +
-			"that is in state, so apply this before the change that needs it.",
+			"removes them. It also sets how `rolling_update` drains. `{}` takes the defaults. Changing it affects only " +
+			"later drains. A delete uses the value that is in state, so apply this before the change that needs it.",
 		Optional: true,
 		Attributes: map[string]schema.Attribute{
 			"timeout": schema.StringAttribute{
 				MarkdownDescription: "How long the pods of one node may take to leave it, and then to be Ready again. " +
-					"Default: `15m`.",
+					"Default: `15m`." + affectsLaterRuns,
 				Optional:   true,
 				Computed:   true,
 				Default:    stringdefault.StaticString(api.FormatDuration(rollout.DefaultDrainTimeout)),
@@ -52,7 +55,7 @@ func drainAttribute() schema.Attribute {
 			},
 			"force": schema.BoolAttribute{
 				MarkdownDescription: "Whether pods that are left at the timeout are deleted, whatever their disruption " +
-					"budgets. Otherwise the apply fails and the node is kept. Default: `false`.",
+					"budgets. Otherwise the apply fails and the node is kept. Default: `false`." + affectsLaterRuns,
 				Optional: true,
 				Computed: true,
 				Default:  booldefault.StaticBool(false),
