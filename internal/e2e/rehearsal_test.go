@@ -91,8 +91,8 @@ func TestARehearsalForetellsTheApply(t *testing.T) {
 		w.run("crusoe sim settle")
 		history, err := controls.History(t.Context(), "demo", api.Timestamp(before.Now))
 		acctest.Must(t, err)
-		real := history.Workloads[0]
-		happened := fmt.Sprint(real.LowestReady, real.Ready, real.PodsKilled, real.PodsEvicted, len(w.world().Pools()[0].InstanceIDs))
+		actual := history.Workloads[0]
+		happened := fmt.Sprint(actual.LowestReady, actual.Ready, actual.PodsKilled, actual.PodsEvicted, len(w.world().Pools()[0].InstanceIDs))
 
 		if report.Verdict != step.verdict || foretold != happened || report.OtherChanges != 1 {
 			t.Errorf("for %s the apply gave %s, and the rehearsal %s:\n%s", step.pools, happened, foretold, text)

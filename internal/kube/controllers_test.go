@@ -6,7 +6,6 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 
 	"terraform-provider-crusoe/internal/kube/state"
 )
@@ -236,7 +235,7 @@ func TestLoopsBackOffAndStopGrowing(t *testing.T) {
 			r := newRig(t, testNode("a"))
 			r.resident = true
 			r.apply(app{name: "web", replicas: 1, pod: pod}.yaml())
-			r.taint("a", corev1.TaintEffectNoExecute)
+			r.taintNoExecute("a")
 			r.settle()
 			equal(t, r.next.Endless, true)
 			r.advance(10 * 24 * time.Hour)
@@ -252,7 +251,7 @@ func TestLoopsBackOffAndStopGrowing(t *testing.T) {
 
 func TestBackoffEndsWhenANodeChanges(t *testing.T) {
 	r := newRig(t, testNode("a"))
-	r.taint("a", corev1.TaintEffectNoExecute)
+	r.taintNoExecute("a")
 	r.apply(app{name: "web", replicas: 1, pod: "nodeName: a"}.yaml())
 	r.advance(time.Hour)
 	r.expect("web", "")

@@ -69,7 +69,7 @@ func TestPodFailurePolicy(t *testing.T) {
 	const onDisruption = "onPodConditions: [{type: DisruptionTarget}]"
 	evict := func(r *rig) { r.do(r.Evict(r.first("train", (*state.Pod).Ready).Ref())) }
 	loseNode := func(r *rig) { r.destroy("a") }
-	taint := func(r *rig) { r.taint("a", corev1.TaintEffectNoExecute) }
+	taint := func(r *rig) { r.taintNoExecute("a") }
 	const failed = "FailureTarget/BackoffLimitExceeded Failed/BackoffLimitExceeded"
 	for name, c := range map[string]struct {
 		rule    string

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"pgregory.net/rapid"
 
@@ -147,7 +146,7 @@ func drawAction(t *rapid.T) func(*rig) {
 	case "ready":
 		return onNode(func(r *rig) { r.setReady(node, on) })
 	case "taint":
-		return onNode(func(r *rig) { r.taint(node, corev1.TaintEffectNoExecute) })
+		return onNode(func(r *rig) { r.taintNoExecute(node) })
 	}
 	return onNode(func(r *rig) {
 		if on {

@@ -213,8 +213,8 @@ func (r *rig) setReady(name string, ready bool) {
 	r.sync()
 }
 
-func (r *rig) taint(name string, effect corev1.TaintEffect) {
-	r.node(name).AddTaint(corev1.Taint{Key: "k", Effect: effect}, r.env.Now)
+func (r *rig) taintNoExecute(name string) {
+	r.node(name).AddTaint(corev1.Taint{Key: "k", Effect: corev1.TaintEffectNoExecute}, r.env.Now)
 	r.sync()
 }
 

@@ -18,6 +18,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 )
@@ -75,8 +76,8 @@ func Start(t testing.TB, controllerFlags ...string) *ControlPlane {
 
 	common := []string{"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--secure-port=0"}
 	c.run("kube-scheduler", common...)
-	own := append(common, "--kube-api-qps=200", "--kube-api-burst=300", "--node-monitor-grace-period=1h")
-	c.run("kube-controller-manager", append(own, controllerFlags...)...)
+	own := []string{"--kube-api-qps=200", "--kube-api-burst=300", "--node-monitor-grace-period=1h"}
+	c.run("kube-controller-manager", slices.Concat(common, own, controllerFlags)...)
 	c.AwaitPath("/api/v1/namespaces/default/serviceaccounts/default")
 	return c
 }
