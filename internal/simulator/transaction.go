@@ -27,7 +27,7 @@ func (s *Simulator) view(ctx context.Context, fn func(*engine.World, store.Tx) e
 	return err
 }
 
-// update runs fn on the world and stores what it changed, unless ctx ends first. fn may run twice.
+// update runs fn on the world and stores what it changed, unless ctx ends first. fn may run more than once.
 func (s *Simulator) update(ctx context.Context, fn func(*engine.World) error) error {
 	run := func(records engine.Records) (engine.Changes, error) {
 		return s.cache.Update(records, func(w *engine.World) error {
@@ -42,19 +42,20 @@ func (s *Simulator) update(ctx context.Context, fn func(*engine.World) error) er
 		}
 		return saveChanges(interruptible{tx, ctx}, changes)
 	}
-	if err := s.store.Update(ctx, write); !errors.Is(err, store.ErrNoWorld) {
-		return err
+	for {
+		if err := s.store.Update(ctx, write); !errors.Is(err, store.ErrNoWorld) {
+			return err
+		}
+		// A first request that is refused, or changes nothing, leaves no file behind.
+		changes, err := run(engine.NoRecords{})
+		if err != nil || len(changes.Records) == 0 {
+			return err
+		}
+		err = s.create(ctx, func(tx store.Tx) error { return saveChanges(interruptible{tx, ctx}, changes) })
+		if !errors.Is(err, store.ErrWorldExists) { // if it is, another request came first
+			return err
+		}
 	}
-	// A first request that is refused, or changes nothing, leaves no file behind.
-	changes, err := run(engine.NoRecords{})
-	if err != nil || len(changes.Records) == 0 {
-		return err
-	}
-	err = s.create(ctx, func(tx store.Tx) error { return saveChanges(interruptible{tx, ctx}, changes) })
-	if errors.Is(err, store.ErrWorldExists) { // another request came first
-		return s.store.Update(ctx, write)
-	}
-	return err
 }
 
 // create makes the directory and a world in it, or returns store.ErrWorldExists.

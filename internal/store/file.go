@@ -14,7 +14,7 @@ import (
 // FileName is the world's file.
 const FileName = "world.db"
 
-// The files that SQLite keeps beside it while it is open, and those of a world that is being created.
+// The files that SQLite keeps beside it while it is open, and those of a world that is being created or removed.
 const (
 	walFile     = FileName + "-wal"
 	shmFile     = FileName + "-shm"
@@ -164,6 +164,9 @@ func (f *File) begin(ctx context.Context, statement string) (format int, err err
 	for start := time.Now(); ; time.Sleep(time.Millisecond + rand.N(2*time.Millisecond)) {
 		format, err := f.tryBegin(statement)
 		switch {
+		case f.wasRemoved():
+			// `sim reset` came in between, so whatever SQLite answered is about a world that is gone.
+			_ = f.close() // which rolls back
 		case !isBusy(err):
 			return format, err
 		case ctx.Err() != nil:
@@ -186,6 +189,9 @@ func (f *File) tryBegin(statement string) (format int, err error) {
 	}
 	return format, err
 }
+
+// wasRemoved reports whether the file that was last opened has been deleted since.
+func (f *File) wasRemoved() bool { return f.opened != nil && !isAt(f.opened, f.path(FileName)) }
 
 // rollBack drops its error: SQLite may have rolled back already.
 func (f *File) rollBack() { _ = f.conn.exec("ROLLBACK") }
@@ -234,18 +240,6 @@ func (f *File) revision() (Revision, error) {
 	return r, err
 }
 
-func (f *File) Remove() error { return errors.Join(f.Close(), f.removeFiles(Files...)) }
-
-func (f *File) removeFiles(names ...string) error {
-	var errs []error
-	for _, name := range names {
-		if err := os.Remove(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
-			errs = append(errs, err)
-		}
-	}
-	return errors.Join(errs...)
-}
-
 func (f *File) Close() error {
 	if err := f.inUse.lock(context.Background()); err != nil {
 		return err
@@ -256,7 +250,7 @@ func (f *File) Close() error {
 
 func (f *File) close() error {
 	conn := f.conn
-	f.conn, f.upgraded = nil, nil
+	f.conn, f.opened, f.upgraded = nil, nil, nil
 	if conn == nil {
 		return nil
 	}

@@ -16,17 +16,67 @@ func (f *File) Create(ctx context.Context, fn func(Tx) error) error {
 	if err := f.checkAbsent(); err != nil {
 		return err
 	}
-	lock := flock.New(f.path(lockFile))
-	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
+	return f.explain(f.withFilesLocked(ctx, func() error { return f.createLocked(ctx, fn) }))
+}
+
+// Remove waits for a world that is being created, and keeps others from creating one until every file is gone.
+// Otherwise it could delete the unfinished file, or the write-ahead log, of the world that follows.
+func (f *File) Remove() error {
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
+	defer cancel()
+	remove := func() error { return f.removeFiles(FileName, walFile, shmFile, journalFile, newFile) }
+	return errors.Join(f.Close(), f.withFilesLocked(ctx, remove))
+}
+
+func (f *File) removeFiles(names ...string) error {
+	var errs []error
+	for _, name := range names {
+		if err := os.Remove(f.path(name)); !errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// withFilesLocked runs fn while no other process creates or removes the world. It leaves no lock file behind.
+func (f *File) withFilesLocked(ctx context.Context, fn func() error) error {
+	lock, err := lockPath(ctx, f.path(lockFile))
+	if err != nil {
 		return err
 	}
-	err := f.createLocked(ctx, fn)
-	_ = lock.Close() // the lock ends with the process at the latest
-	if err == nil || errors.Is(err, ErrWorldExists) {
-		// Whoever locks a new file of this name finds the world, so the old one need not stay.
-		_ = os.Remove(f.path(lockFile))
+	defer func() {
+		// Deleting comes before unlocking, so that it never takes the file from the next holder. Windows deletes
+		// no open file, so there it has to come after, and fails harmlessly if there is a next holder.
+		err := os.Remove(lock.Path())
+		_ = lock.Close() // the lock ends with the process at the latest
+		if err != nil {
+			_ = os.Remove(lock.Path())
+		}
+	}()
+	return fn()
+}
+
+// lockPath locks the file that a path names. It starts again if the last holder deleted that file meanwhile.
+func lockPath(ctx context.Context, path string) (*flock.Flock, error) {
+	for {
+		lock := flock.New(path)
+		if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
+			return nil, err
+		}
+		locked, err := lock.Stat()
+		if err == nil && isAt(locked, path) {
+			return lock, nil
+		}
+		if err := errors.Join(err, lock.Close()); err != nil {
+			return nil, err
+		}
 	}
-	return f.explain(err)
+}
+
+// isAt reports whether a path still names a file.
+func isAt(file fs.FileInfo, path string) bool {
+	current, err := os.Stat(path)
+	return err == nil && os.SameFile(file, current)
 }
 
 func (f *File) checkAbsent() error {

@@ -7,7 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"terraform-provider-crusoe/internal/store"
 )
@@ -66,6 +68,58 @@ func TestAFileSeesWhatOthersDo(t *testing.T) {
 	must(t, other.Create(t.Context(), write("new")))
 	for _, reader := range []store.Store{s, other, open(t, dir)} {
 		expect(t, reader, "new")
+	}
+}
+
+// The writers stand for the clock of `sim serve` and other commands, and the remover for `sim reset`.
+func TestRemovingAWorldFailsNoWriter(t *testing.T) {
+	dir := t.TempDir()
+	done := make(chan struct{})
+	var writers sync.WaitGroup
+	for range 3 {
+		s := open(t, dir)
+		writers.Go(func() {
+			for {
+				err := s.Update(t.Context(), write("updated"))
+				if errors.Is(err, store.ErrNoWorld) {
+					err = s.Create(t.Context(), write("created"))
+				}
+				if err != nil && !errors.Is(err, store.ErrWorldExists) {
+					t.Error(err)
+				}
+				select {
+				case <-done:
+					return
+				default:
+				}
+			}
+		})
+	}
+	remover := open(t, dir)
+	for range 200 {
+		if _, err := read(t, remover); err != nil && !errors.Is(err, store.ErrNoWorld) {
+			t.Error(err)
+		}
+		if err := remover.Remove(); err != nil {
+			t.Error(err)
+		}
+	}
+	close(done)
+	writers.Wait()
+}
+
+func TestRemoveWaitsForAWorldThatIsBeingCreated(t *testing.T) {
+	dir := t.TempDir()
+	creator, remover := open(t, dir), open(t, dir)
+	removed := make(chan error, 1)
+	must(t, creator.Create(t.Context(), func(tx store.Tx) error {
+		go func() { removed <- remover.Remove() }()
+		time.Sleep(50 * time.Millisecond) // time enough for a Remove that does not wait
+		return write("new")(tx)
+	}))
+	must(t, <-removed)
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		t.Errorf("found %v", entries)
 	}
 }
 
