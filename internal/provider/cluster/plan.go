@@ -107,6 +107,6 @@ func checkVersion(w managed.Warner, plan managed.Plan[model]) {
 			"Cluster %s runs %s, and the API cannot change that to %s.\n"+
 				"Set version back to %q; once Crusoe has upgraded the cluster, the new version is accepted. "+
 				"To replace the cluster and all its pools instead, give it another name, or run terraform taint on it first.",
-			plan.Prior.Name, running, wanted, prior))
+			plan.Prior.Name, api.PrintableLine(running), wanted, prior))
 	}
 }

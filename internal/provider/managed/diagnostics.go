@@ -30,7 +30,7 @@ func Succeeded(diags *diag.Diagnostics, action string, err error, advice ...stri
 	case errors.Is(err, client.ErrTimeout):
 		paragraphs = append(paragraphs, "The timeouts block, where the resource has one, sets how long to wait.")
 	}
-	diags.AddError("Cannot "+action, strings.Join(paragraphs, "\n\n"))
+	diags.AddError("Cannot "+api.PrintableLine(action), api.Printable(strings.Join(paragraphs, "\n\n")))
 	return false
 }
 
@@ -47,7 +47,7 @@ func (w Warner) Warn(attribute, summary, detail string) {
 	if detail == "" {
 		return
 	}
-	summary, detail = summary+" ("+w.Subject+")", validate.Sentence(detail)
+	summary, detail = api.PrintableLine(summary+" ("+w.Subject+")"), validate.Sentence(detail)
 	if attribute == "" {
 		w.Diags.AddWarning(summary, detail)
 	} else {

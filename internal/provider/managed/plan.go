@@ -92,5 +92,5 @@ func RejectTakenName(diags *diag.Diagnostics, noun, priorName string, other api.
 	diags.AddAttributeError(path.Root("name"), "Name is taken", fmt.Sprintf(
 		"A %s named %q already exists, with the ID %s. The apply would delete %q, and then fail to create its "+
 			"replacement.\nChoose another name. If this configuration gives the name up too, apply that change first.",
-		noun, other.Name, other.ID, priorName))
+		noun, other.Name, api.PrintableLine(other.ID), priorName))
 }

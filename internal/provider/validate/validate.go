@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
@@ -76,10 +77,12 @@ func Reject(diags *diag.Diagnostics, attribute, what string, err error) {
 }
 
 // Sentence gives the text of a Go error a capital and a full stop. An identifier at its start keeps its case.
+// The text may quote a user or a server, and Terraform prints it as it is, so control characters are escaped.
 func Sentence(text string) string {
-	text = strings.ReplaceAll(text, context.Canceled.Error(), "interrupted")
-	if first, _, _ := strings.Cut(text, " "); text != "" && !strings.ContainsAny(first, "_./-") {
-		text = strings.ToUpper(text[:1]) + text[1:]
+	text = strings.ReplaceAll(api.Printable(text), context.Canceled.Error(), "interrupted")
+	if first, _, _ := strings.Cut(text, " "); !strings.ContainsAny(first, "_./-") {
+		_, size := utf8.DecodeRuneInString(text)
+		text = strings.ToUpper(text[:size]) + text[size:]
 	}
 	return strings.TrimSuffix(text, ".") + "."
 }
