@@ -33,6 +33,8 @@ type script struct {
 	t        *testing.T
 	lines    []string
 	requests []*http.Request
+	// beforeAnswer, if set, runs while a request is in flight.
+	beforeAnswer func()
 }
 
 func (s *script) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -44,6 +46,9 @@ func (s *script) RoundTrip(r *http.Request) (*http.Response, error) {
 	answer, repeats := strings.CutSuffix(strings.TrimPrefix(s.lines[0], got+" => "), "...")
 	if !repeats {
 		s.lines = s.lines[1:]
+	}
+	if s.beforeAnswer != nil {
+		s.beforeAnswer()
 	}
 	switch answer {
 	case "reset":
@@ -161,6 +166,24 @@ func TestCreate(t *testing.T) {
 			})
 		})
 	}
+}
+
+// The answer may be the only word that a write was applied, so the caller must get it.
+func TestASuccessThatArrivesWithAnInterruptIsKept(t *testing.T) {
+	play(t, []string{"GET p1 => 200 " + pool, "GET p1 => 503"}, func(ctx context.Context, c *client.Client, s *script) {
+		get := func() (api.NodePool, error) {
+			interruptible, interrupt := context.WithCancel(ctx)
+			defer interrupt()
+			s.beforeAnswer = interrupt
+			return c.NodePools("").Get(interruptible, "p1")
+		}
+		if p, err := get(); err != nil || p.ID != "p1" {
+			t.Errorf("a success gave %+v, %v", p, err)
+		}
+		if _, err := get(); !errors.Is(err, context.Canceled) {
+			t.Errorf("a failure gave %v", err)
+		}
+	})
 }
 
 func TestAnUpdateWaitsForABusyPool(t *testing.T) {
