@@ -17,6 +17,9 @@ type trigger struct {
 	requires *precondition
 	// prefers, if set, picks the VM when the target is a pool. The default is its oldest running VM.
 	prefers func(*vm) bool
+	// deletesPods marks an event whose work is to delete running pods. An event passes only the time that it is
+	// asked to, so it cannot wait for them to stop. Those with no grace period of their own go at once instead.
+	deletesPods bool
 }
 
 type precondition struct {
@@ -79,8 +82,9 @@ var triggers = []trigger{
 		name: "drain",
 		description: "A node is cordoned, and its pods are evicted as their budgets allow, " +
 			"for as long as it stays cordoned.",
-		requires: isRegistered,
-		onNode:   (*World).drainOnRequest,
+		requires:    isRegistered,
+		onNode:      (*World).drainOnRequest,
+		deletesPods: true,
 	},
 	{
 		name:        "restart_kubelet",
@@ -92,6 +96,7 @@ var triggers = []trigger{
 		name:        "rollout_restart",
 		description: "A workload's pods are replaced by its update strategy.",
 		onWorkload:  (*kube.Cluster).RolloutRestart,
+		deletesPods: true,
 	},
 	{
 		name:        "delete_failed_pods",
@@ -168,6 +173,9 @@ func (w *World) TriggerEvent(req api.EventRequest) (api.EventResult, error) {
 		return api.EventResult{}, api.Invalid("%s", api.Unknown("event", req.Kind, api.KindNames(Catalog().Events)))
 	}
 	kind := triggers[i]
+	if kind.deletesPods {
+		w.SkipDefaultGrace()
+	}
 	var subject string
 	var err error
 	if kind.onNode != nil || kind.onWorkload != nil {
