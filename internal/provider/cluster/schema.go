@@ -50,8 +50,8 @@ func resourceSchema(ctx context.Context) schema.Schema {
 				PlanModifiers:       []planmodifier.String{stringplanmodifier.RequiresReplace()},
 			},
 			"version": schema.StringAttribute{
-				MarkdownDescription: "Kubernetes version: `1.35`, `1.35.5` or `1.35.5-cmk.22`. Cluster upgrades are " +
-					"not supported, so changing it fails the plan. " +
+				MarkdownDescription: "Kubernetes version: `1.35`, `1.35.5` or `1.35.5-cmk.22`. Changing it fails the " +
+					"plan, because cluster upgrades are not supported. " +
 					"You can write the same version in another of these forms.",
 				Required:      true,
 				Validators:    validate.With("version", validate.Parses(api.ParseClusterVersion)),
