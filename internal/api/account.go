@@ -1,6 +1,6 @@
 package api
 
-// User is the answer to "who am I".
+// User is the response to GET /users/identities.
 type User struct {
 	Identity UserIdentity `json:"identity"`
 }

@@ -33,7 +33,7 @@ type ClusterPost struct {
 	AddOns   []string `json:"add_ons,omitempty"`
 }
 
-// ClusterSpec is what a request for a cluster and the cluster spell alike.
+// ClusterSpec holds the fields that a Cluster and a ClusterPost share.
 type ClusterSpec struct {
 	Location         string      `json:"location"`
 	Version          string      `json:"version"`
@@ -76,7 +76,8 @@ func (s ClusterSpec) CheckNativeRouting(network *Network, subnets []Subnet) erro
 	return checkRange("with native routing, cluster_cidr", s.ClusterCIDR, network.ID, network, subnets)
 }
 
-// ExtraArgs are flags for the control plane, and all that a PATCH changes. There, nil keeps and empty clears.
+// ExtraArgs are flags for the control plane, and the only fields that a PATCH of a cluster can change. In a PATCH a nil
+// map keeps the flags, and an empty one clears them.
 type ExtraArgs struct {
 	APIServer         map[string]string `json:"apiserver_extra_args,omitzero"`
 	Scheduler         map[string]string `json:"scheduler_extra_args,omitzero"`

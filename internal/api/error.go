@@ -39,12 +39,12 @@ func Conflict(format string, args ...any) *Error {
 	return Errorf(http.StatusConflict, format, args...)
 }
 
-// NotFound says that an object does not exist. Terraform forgets what gets this answer.
+// NotFound returns a 404. Terraform removes an object from state when a read of it gets this answer.
 func NotFound(format string, args ...any) *Error {
 	return Errorf(http.StatusNotFound, format, args...)
 }
 
-// Forbidden is also Crusoe's answer for an operation that has expired.
+// Forbidden returns a 403. Crusoe also sends that for an operation that has expired.
 func Forbidden(format string, args ...any) *Error {
 	return Errorf(http.StatusForbidden, format, args...)
 }

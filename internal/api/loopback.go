@@ -2,6 +2,6 @@ package api
 
 import "net"
 
-// IsLoopback reports whether a host is this machine. Only there does the simulator listen, and a client accept
-// plain HTTP.
+// IsLoopback reports whether a host is this machine. The simulator listens on no other, and the client allows plain
+// HTTP to no other.
 func IsLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }

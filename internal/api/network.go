@@ -83,7 +83,7 @@ type FirewallRule struct {
 	State     string `json:"state"`
 }
 
-// FirewallMatch says which traffic a rule is about. In a patch, nil keeps.
+// FirewallMatch says which traffic a rule applies to. In a patch, a nil field is left unchanged.
 type FirewallMatch struct {
 	Protocols        []string           `json:"protocols,omitzero"`
 	Sources          []FirewallEndpoint `json:"sources,omitzero"`

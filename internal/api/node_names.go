@@ -19,7 +19,7 @@ func VMName(nodeName string) string {
 	return name
 }
 
-// NamesVM reports whether a name is that of a VM, in either form.
+// NamesVM reports whether name is the VM's own name or the long name of its Node.
 func NamesVM(name, vmName, location string) bool {
 	return name == vmName || name == LongNodeName(vmName, location)
 }

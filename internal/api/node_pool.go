@@ -32,7 +32,7 @@ type NodePool struct {
 	SSHPublicKey string `json:"ssh_public_key,omitempty"`
 	PartitionID  string `json:"transport_partition_id,omitempty"`
 
-	// Only CMK v2 pools have the rest. Health is left out when there is no issue.
+	// Only CMK v2 pools have the fields below. Health is left out when there is no issue.
 	Generation     int             `json:"node_pool_generation,omitempty"`
 	Current        *int            `json:"current,omitempty"`
 	ConsentMode    ConsentMode     `json:"consent_mode,omitempty"`
@@ -117,12 +117,12 @@ const (
 	ConsentOff     ConsentMode = "off"
 )
 
-// UpdateSettings governs what a lower count does.
+// UpdateSettings says whether lowering a pool's count deletes nodes.
 type UpdateSettings struct {
 	AllowScaleDown bool `json:"allow_scale_down"`
 }
 
-// ScalesDown is false for absent settings too.
+// ScalesDown reports whether lowering the count deletes nodes. s may be nil.
 func (s *UpdateSettings) ScalesDown() bool { return s != nil && s.AllowScaleDown }
 
 // Autoscaling hands a pool's count to the Cluster Autoscaler.
@@ -132,7 +132,7 @@ type Autoscaling struct {
 	Max     int  `json:"max_node_size"`
 }
 
-// On is false for an absent configuration too.
+// On reports whether autoscaling is enabled. a may be nil.
 func (a *Autoscaling) On() bool { return a != nil && a.Enabled }
 
 // SameAutoscaling ignores the bounds while autoscaling is off, since the platform then keeps its own.
@@ -183,7 +183,7 @@ type NodePoolPost struct {
 	Autoscaling      *Autoscaling      `json:"autoscaling_config,omitempty"`
 }
 
-// NodePoolPatch changes the fields that are set. Nil labels or taints stay; empty ones clear.
+// NodePoolPatch changes the fields that are set. Nil labels or taints are left unchanged, and empty ones are cleared.
 type NodePoolPatch struct {
 	Action           string            `json:"action,omitempty"`
 	Count            *int              `json:"count,omitzero"`

@@ -143,7 +143,7 @@ func (t InstanceType) CheckEphemeralStorage(wanted bool) error {
 	return nil
 }
 
-// V2Only refuses a setting that CMK v1 does not have.
+// V2Only returns the error for a setting that CMK v1 does not have.
 func V2Only(setting string) error {
 	return fmt.Errorf("%s needs a CMK v2 cluster, and this one is CMK v1", setting)
 }

@@ -15,7 +15,7 @@ const ClustersPath = "/clusters/"
 // MaxBodyBytes is the largest request that the simulator reads.
 const MaxBodyBytes = 4 << 20
 
-// List is one page of a collection. Crusoe spells the token in two ways.
+// List is one page of a collection. Crusoe has two names for the token of the next page.
 type List[T any] struct {
 	Items         []T    `json:"items"`
 	NextPageToken string `json:"next_page_token,omitempty"`

@@ -31,7 +31,8 @@ type Operation struct {
 // Done reports whether the operation has ended, well or badly.
 func (o Operation) Done() bool { return o.State == OperationSucceeded || o.State == OperationFailed }
 
-// OperationMetadata names the operation's object. For VMs, ID is known to be the object's; for the rest we assume so.
+// OperationMetadata identifies the object of an operation. For a VM, ID is known to be the VM's ID. For other kinds
+// that is our assumption.
 type OperationMetadata struct {
 	ID   string `json:"id"`
 	Name string `json:"operation_name,omitempty"`
@@ -52,12 +53,12 @@ type NodePoolResult struct {
 	Details  OperationDetails `json:"details"`
 }
 
-// OperationDetails qualifies an operation that succeeded.
+// OperationDetails says where an operation fell short although it succeeded.
 type OperationDetails struct {
 	// Error says why there are fewer VMs than were asked for.
 	Error         string `json:"error,omitempty"`
 	NumVMsCreated int    `json:"num_vms_created"`
-	// Warning is the simulator's addition: where Crusoe puts its warnings is not public.
+	// Warning is sent only by the simulator, because it is not public where Crusoe puts its warnings.
 	Warning string `json:"warning,omitempty"`
 	// BrokenBudgets is the simulator's addition too. It names the disruption budgets that still refused an eviction
 	// when a drain reached its limit, and whose pods were deleted all the same.

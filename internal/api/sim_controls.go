@@ -2,8 +2,8 @@ package api
 
 import "time"
 
-// SimulatorTimeHeader is on every answer of the simulator, and holds its clock.
-// By it a client knows that it can skip time rather than sleep.
+// SimulatorTimeHeader is on every response of the simulator, and holds the simulated time. It tells a client that it
+// can move the simulator's clock instead of sleeping.
 const SimulatorTimeHeader = "X-Crusoe-Simulator-Time"
 
 // Catalog lists what the simulator can be told to do.
@@ -41,11 +41,11 @@ const (
 type LimitKey struct {
 	Kind LimitKind `json:"kind"`
 	Type string    `json:"type"`
-	// Scope is a location or a project. Without one, the limit holds in each that has none of its own.
+	// Scope is a location or a project. If it is empty, the limit is the default for those with no limit of their own.
 	Scope string `json:"scope,omitempty"`
 }
 
-// Where names the scope for people.
+// Where describes the scope in words, for messages.
 func (k LimitKey) Where() string {
 	switch {
 	case k.Scope != "":
@@ -75,7 +75,7 @@ type Fault struct {
 	Kind string `json:"kind"`
 	// NodePoolID narrows the fault to one pool. A request may give the pool's name.
 	NodePoolID string `json:"node_pool_id,omitempty"`
-	// Times is how often the fault strikes; 0 is until it is removed.
+	// Times is how many times the fault is injected. 0 means until it is removed.
 	Times     int `json:"times,omitempty"`
 	Triggered int `json:"struck"`
 }
@@ -105,8 +105,8 @@ type EventResult struct {
 
 // WaitRequest asks the simulator's clock to skip to its next event.
 type WaitRequest struct {
-	// Since is the time of the answer that the client is acting on. If the clock has
-	// moved since, the client must look again, and the clock stays where it is.
+	// Since is the simulated time of the client's latest response. If the clock has moved since then, it is not moved
+	// again, so that the client first sees what has changed.
 	Since time.Time `json:"since"`
 	// Seconds is the most that the clock may move.
 	Seconds int64 `json:"seconds"`

@@ -2,7 +2,8 @@ package api
 
 import "errors"
 
-// ReasonWrongWorld marks the simulator's refusal of one of its own kind of IDs that this world never issued.
+// ReasonWrongWorld marks the refusal of an ID that has the form of the simulator's IDs, but that this world never
+// issued.
 const ReasonWrongWorld = "wrong_world"
 
 // IsWrongWorld reports whether the simulator was asked about an object of another world.

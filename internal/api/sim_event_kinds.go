@@ -129,7 +129,7 @@ var eventKinds = map[SubjectKind][]EventKind{
 	},
 }
 
-// UsualSubject is what an event of this kind happens to, unless the event says otherwise.
+// UsualSubject returns the default SubjectKind for events of this kind.
 func (k EventKind) UsualSubject() SubjectKind {
 	for subject, kinds := range eventKinds {
 		if slices.Contains(kinds, k) {

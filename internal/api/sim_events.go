@@ -41,7 +41,7 @@ type EventFilter struct {
 	Kinds []string
 }
 
-// Query spells the filter as the parameters of a request.
+// Query encodes the filter as URL query parameters.
 func (f EventFilter) Query() url.Values {
 	query := url.Values{"cluster": {f.Cluster}, "pool": {f.NodePool}, "since": {f.Since}}
 	for _, kind := range f.Kinds {

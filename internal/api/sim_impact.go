@@ -58,7 +58,7 @@ type WorkloadHistory struct {
 	WorkloadStatus
 	// Owner is the CronJob of a Job, and otherwise the workload itself.
 	Owner ObjectRef `json:"owner"`
-	// Replicated is set for a Deployment or a StatefulSet, whose new pod makes good the loss of an old one.
+	// Replicated is set for a Deployment or a StatefulSet, where a new pod fully replaces one that was lost.
 	Replicated bool `json:"replicated"`
 	// LowestReady leaves out the time in which the workload first started.
 	LowestReady  int           `json:"lowest_ready"`
@@ -78,7 +78,7 @@ type ReadySample struct {
 	Ready int       `json:"ready"`
 }
 
-// EndedPod is a running pod that was ended against its controller's will.
+// EndedPod is a running pod that was evicted or killed by something other than its controller.
 type EndedPod struct {
 	At   time.Time `json:"at"`
 	Name string    `json:"name"`
@@ -147,7 +147,7 @@ type PoolImpact struct {
 	// Running counts the VMs that cost money, and Created all that the pool has ever had.
 	Running int `json:"running"`
 	Created int `json:"created"`
-	// Outdated and Surplus count the VMs of the findings of those names.
+	// Outdated counts the VMs made from an earlier configuration, and Surplus those over the count.
 	Outdated int `json:"outdated"`
 	Surplus  int `json:"surplus"`
 	// Busiest is the running VM whose pods request the most GPUs, and then CPU. A tie goes to the first name.

@@ -69,7 +69,7 @@ type PodStatus struct {
 	Message   string `json:"message,omitempty"`
 }
 
-// Finding is a trouble that a pool's health does not show.
+// Finding is a problem that a pool's health issues do not show.
 type Finding struct {
 	Code     string   `json:"code"`
 	Subjects []string `json:"subjects"`
@@ -82,9 +82,9 @@ type Due struct {
 	At      time.Time `json:"at"`
 	Subject string    `json:"subject"`
 	What    string    `json:"what"`
-	// Endless marks a retry that nothing but a change from outside will end.
+	// Endless marks a retry that keeps failing until the user changes something.
 	Endless bool `json:"endless,omitempty"`
 }
 
-// Timestamp spells a time as the API does.
+// Timestamp formats a time as the API does.
 func Timestamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

@@ -118,7 +118,8 @@ func commandGroup(name, short string, commands ...*cobra.Command) *cobra.Command
 // action is the body of a command. Its context ends on an interrupt.
 type action func(ctx context.Context, args []string) error
 
-// command makes a command that runs. In use, the words after the first name its arguments, optional ones in brackets.
+// command makes a command with an action. use is its usage line: the name and then the arguments, optional ones in
+// brackets.
 func (a *app) command(use, short, example string, run action) *cobra.Command {
 	words := strings.Fields(use)[1:]
 	cmd := &cobra.Command{

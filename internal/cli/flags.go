@@ -51,7 +51,7 @@ func (f *clusterFlags) addTo(required bool, commands ...*cobra.Command) {
 	}
 }
 
-// target is for the simulator's controls, which take either.
+// target returns the name or the ID, whichever was given. The simulator's controls take either.
 func (f *clusterFlags) target() string { return f.name + f.id }
 
 // resolve returns the cluster's ID, or "" if none was named.

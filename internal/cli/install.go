@@ -127,7 +127,7 @@ func copySelf(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	// Terraform hashes the package's whole folder, so the unfinished file lies beside it.
+	// Terraform hashes the provider's whole folder, so the temporary file is written outside it.
 	unfinished := fmt.Sprint(filepath.Dir(path), ".", os.Getpid())
 	defer os.Remove(unfinished)
 	if err := os.WriteFile(unfinished, program, 0o755); err != nil {

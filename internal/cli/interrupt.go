@@ -56,7 +56,7 @@ func (a *app) runInterruptibly(ctx context.Context, simulated bool, run func(con
 	}
 }
 
-// interruption is the result of a command that returned err after Ctrl-C.
+// interruption returns the error to report for a command that ended with err after Ctrl-C.
 func interruption(err error) error {
 	if err == nil || errors.Is(err, errInterrupted) {
 		return err

@@ -135,7 +135,8 @@ func (p poolCommands) updateCommand() *cobra.Command {
 	return cmd
 }
 
-// warnOfAutoscaler says nothing of a cluster that cannot be read. The request that follows will.
+// warnOfAutoscaler warns if a pool's autoscaler cannot run in its cluster. It ignores a failure to read the cluster,
+// since the request that follows reports it.
 func (p poolCommands) warnOfAutoscaler(ctx context.Context, autoscaling *api.Autoscaling, clusterID string) {
 	if !autoscaling.On() {
 		return
@@ -166,7 +167,7 @@ func (p poolCommands) rotateCommand() *cobra.Command {
 	return cmd
 }
 
-// running is blank for CMK v1, which does not tell.
+// running is a pool's number of running nodes for a table. It is blank for CMK v1, whose API does not report it.
 func running(p api.NodePool) any {
 	if p.Current == nil {
 		return ""

@@ -14,7 +14,7 @@ import (
 // resourceCommands gives clusters, pools and VMs their list, get and delete commands.
 type resourceCommands[T api.Object] struct {
 	*app
-	// path is the words before the verb, and exampleName a name, for examples.
+	// path and exampleName are for the examples in help: the words before the verb, and the name of an object.
 	path, exampleName string
 	collection        func() client.Collection[T]
 	all               func(context.Context) ([]T, error)
@@ -22,7 +22,7 @@ type resourceCommands[T api.Object] struct {
 	header            string
 	row               func(T) []any
 	describe          func(T)
-	// deleteImpact ends the question before a delete, with what else is lost.
+	// deleteImpact says what else a delete destroys. It is appended to the request for confirmation.
 	deleteImpact func(T) string
 }
 

@@ -47,7 +47,8 @@ func (f *poolFlags) addTo(cmd *cobra.Command) {
 	)
 }
 
-// patch holds the flags that were given. Autoscaling flags that were not come from current.
+// patch returns the change that the given flags ask for. Autoscaling flags that were left out keep their value in
+// current.
 func (f *poolFlags) patch(current *api.Autoscaling) (patch api.NodePoolPatch, err error) {
 	patch = api.NodePoolPatch{
 		Count: ifChanged(

@@ -22,7 +22,7 @@ func linkProgram(program, path string) error {
 	return os.WriteFile(path, content, 0o755)
 }
 
-// runForwardingSignals only has to outlive an interrupt: the console sends it to the child too.
+// runForwardingSignals ignores interrupts while the child runs, because the console sends them to the child too.
 func runForwardingSignals(child *exec.Cmd) error {
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt)

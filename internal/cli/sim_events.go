@@ -51,7 +51,7 @@ func (a *app) events() *cobra.Command {
 // minRepeats is how often an event must happen to be folded.
 const minRepeats = 3
 
-// eventLine is an event, and the earlier repeats of it that it stands for.
+// eventLine is one line of output: an event, together with the earlier repeats that were folded into it.
 type eventLine struct {
 	api.Event
 	times int
@@ -127,7 +127,7 @@ func foldRepeats(events []api.Event) []eventLine {
 	return slices.DeleteFunc(lines, func(l eventLine) bool { return l.times == 0 })
 }
 
-// fold makes the last of some lines stand for all, if they are enough.
+// fold folds a group of equal lines into the last of them, if there are at least minRepeats.
 func fold(same []*eventLine) {
 	if len(same) < minRepeats {
 		return

@@ -13,8 +13,8 @@ import (
 	"terraform-provider-crusoe/internal/simulator"
 )
 
-// olderProviderHint is said up front, because a request does not show which provider sent it. Those providers expect a
-// cluster's version back as they wrote it, and CMK v2 reports it without its build.
+// olderProviderHint is printed at startup, because a request does not show which provider sent it. Older providers
+// expect a cluster's version back as they wrote it, and CMK v2 reports it without its build.
 const olderProviderHint = "For Crusoe's own provider before 1.5.0, which knows only CMK v1, " +
 	"first run: crusoe sim set generation 1"
 

@@ -15,7 +15,7 @@ import (
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-// confirm asks, unless -y was given. No answer is no.
+// confirm asks a yes-or-no question, unless -y was given. The default is no.
 func (a *app) confirm(ctx context.Context, format string, args ...any) error {
 	if a.yes {
 		return nil
@@ -37,7 +37,7 @@ func (a *app) confirm(ctx context.Context, format string, args ...any) error {
 	return errors.New("not confirmed, so nothing was changed; pass -y to go on without asking")
 }
 
-// askOnTerminal asks only if a person is there, because scripts run the simulator's own commands without -y.
+// askOnTerminal asks only on a terminal, because scripts run the simulator's own commands without -y.
 func (a *app) askOnTerminal(ctx context.Context, question string) error {
 	if !isTerminal(os.Stdin) {
 		return nil

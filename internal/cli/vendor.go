@@ -48,7 +48,7 @@ var notSimulated = map[string]string{
 	"projects":                      "create delete get update",
 }
 
-// addNotSimulated makes each of those verbs say so, whatever its flags, rather than pass for a misspelling.
+// addNotSimulated adds those verbs as commands that fail with an explanation, so that they are not reported as typos.
 func addNotSimulated(root *cobra.Command) {
 	for path, verbs := range notSimulated {
 		parent, _, err := root.Find(strings.Fields(path))

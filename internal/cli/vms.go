@@ -122,7 +122,7 @@ func (f *vmFilter) query() url.Values {
 	}
 }
 
-// vmState spells a state as the API does, so that "running" and "stopped" do not match nothing.
+// vmState converts a state such as "running" or "stopped" to the name that the API uses.
 func vmState(text string) string {
 	name := strings.TrimPrefix(strings.ToUpper(text), "STATE_")
 	if name == "STOPPED" {

@@ -38,7 +38,7 @@ func (c *Client) ProjectID(ctx context.Context, project string) (string, error) 
 		)
 	}
 	if err != nil {
-		// Not wrapped: a 404 from here would read as "the object is gone".
+		// The error is not wrapped, because callers would take a 404 in it to mean that their object is gone.
 		return "", fmt.Errorf("cannot find the project: %s", err.Error())
 	}
 	c.projects[project] = found.ID
@@ -77,7 +77,8 @@ func (c *Client) Clusters(project string) Clusters {
 	return Clusters{Collection[api.Cluster]{"cluster", c, project, "kubernetes/clusters"}}
 }
 
-// InAnyProject reads a cluster whose project is not known. Only a simulator can tell; elsewhere it is not found.
+// InAnyProject reads a cluster whose project is not known. Only a simulator can do that. Any other server gives a
+// not-found error.
 func (k Clusters) InAnyProject(ctx context.Context, id string) (api.Cluster, error) {
 	if !k.client.Simulated() {
 		return api.Cluster{}, api.NotFound("cluster %s does not exist", id)

@@ -15,7 +15,7 @@ import (
 
 // Collection is one kind of object in one project.
 type Collection[T api.Object] struct {
-	// Noun is what people call one such object.
+	// Noun names one such object in messages, as in "node pool".
 	Noun string
 
 	client *Client
@@ -80,7 +80,7 @@ func (k Collection[T]) Named(ctx context.Context, target string) (object T, err 
 	return api.Pick(k.Noun, target, candidates)
 }
 
-// Await reads an object until it is as wanted. With an error, it returns the object as it was last read.
+// Await polls an object until it meets a condition. With an error, it returns the object as it was last read.
 func (k Collection[T]) Await(ctx context.Context, id string, wanted func(T) bool) (last T, err error) {
 	ctx = withDefaultDeadline(ctx)
 	err = k.client.poll(ctx, func() (bool, error) {

@@ -15,7 +15,7 @@ import (
 
 // configFile is ~/.crusoe/config, which Crusoe's own tools read too.
 type configFile struct {
-	// profile names the one to use if nothing else does.
+	// profile is the default profile, used when no argument or environment variable names one.
 	profile  string
 	profiles map[string]profile
 }
@@ -69,7 +69,7 @@ func readConfigFile() (configFile, error) {
 	return file, nil
 }
 
-// tomlCauses says in our words what the decoder's messages say. Those are never shown, as they may quote a secret.
+// tomlCauses translates the TOML decoder's errors. Their own text is never shown, as it may quote a secret.
 var tomlCauses = []struct{ clue, cause string }{
 	{"already", "a key or a profile is given twice"},
 	{"UTF-8", "the file must be saved as UTF-8"},

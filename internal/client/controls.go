@@ -19,7 +19,7 @@ type Controls struct{ client *Client }
 
 func (c *Client) Controls() Controls { return Controls{c} }
 
-// control sends one request. All but a POST can be repeated.
+// control sends one request to the simulator's own routes. It may be retried unless it is a POST.
 func control[T any](ctx context.Context, s Controls, method, path string, query url.Values, body any) (T, error) {
 	return do[T](
 		ctx,

@@ -40,7 +40,7 @@ type creation[T api.Object] struct {
 	Collection[T]
 	name string
 	body any
-	// filter and inScope narrow a list to where the name is unique.
+	// filter and inScope narrow a list to the scope in which names are unique, such as one cluster.
 	filter  url.Values
 	inScope func(T) bool
 }

@@ -94,7 +94,7 @@ type KubernetesRequest struct {
 	Query        url.Values
 	// Body is sent as JSON. That of a PATCH is a merge patch.
 	Body any
-	// IsAnswer, if set, picks the errors that look transient and are the server's answer all the same.
+	// IsAnswer, if set, picks the errors that must be returned and not retried, although they look transient.
 	IsAnswer func(error) bool
 }
 
@@ -103,7 +103,7 @@ func (k *Kubernetes) Get(ctx context.Context, path string, into any) error {
 	return k.Do(ctx, KubernetesRequest{Method: http.MethodGet, Path: path}, into)
 }
 
-// Do sends a request, again if it fails for a passing reason, and decodes the response unless into is nil.
+// Do sends a request, retries it after a transient failure, and decodes the response unless into is nil.
 func (k *Kubernetes) Do(ctx context.Context, r KubernetesRequest, into any) error {
 	return Within(withDefaultDeadline(ctx), kubernetesRetryTime, func(ctx context.Context) error {
 		for failures := 0; ; failures++ {

@@ -20,7 +20,7 @@ func (c *Client) NodePools(project string) NodePools {
 	return NodePools{Collection[api.NodePool]{"node pool", c, project, "kubernetes/nodepools"}}
 }
 
-// Create makes a pool, and waits for its first attempt at each node.
+// Create makes a pool, and waits until the platform has tried once to create each node.
 func (k NodePools) Create(ctx context.Context, req api.NodePoolPost) (Created[api.NodePool], error) {
 	return creation[api.NodePool]{
 		Collection: k.Collection,

@@ -88,7 +88,7 @@ func Resolve(args Arguments) (Settings, error) {
 	return s, err
 }
 
-// checkEndpoint never repeats the text that it refuses, which may hold a password.
+// checkEndpoint validates an endpoint. Its errors never quote the text, which may hold a password.
 func checkEndpoint(text string) (string, error) {
 	u, err := url.Parse(text)
 	switch {

@@ -11,12 +11,12 @@ func (c *Client) Disks(project string) Collection[api.Disk] {
 	return Collection[api.Disk]{"disk", c, project, "storage/disks"}
 }
 
-// Buckets takes a bucket's name wherever a collection takes an ID.
+// Buckets returns a project's buckets. Its methods take a bucket's name in place of an ID.
 func (c *Client) Buckets(project string) Collection[api.Bucket] {
 	return Collection[api.Bucket]{"bucket", c, project, "storage/s3/buckets"}
 }
 
-// S3Keys are an organization's keys. They are no Collection, since they have no name and no project.
+// S3Keys are an organization's keys. They are not a Collection, because they have no name and no project.
 type S3Keys struct {
 	client *Client
 	path   string
@@ -30,8 +30,8 @@ func (k S3Keys) List(ctx context.Context) ([]api.S3Key, error) {
 	return listAll[api.S3Key](ctx, k.client, k.path, nil)
 }
 
-// Get works only on a simulator. There a key that is missing from the list may be a real one, or another world's, and
-// only this route tells those from one that is gone.
+// Get works only on a simulator. A key that is missing from its list may be deleted, or may belong to the real service
+// or to another world, and only this route tells which.
 func (k S3Keys) Get(ctx context.Context, accessKeyID string) (api.S3Key, error) {
 	return do[api.S3Key](ctx, k.client, request{method: http.MethodGet, path: k.path + objectPath(accessKeyID)})
 }

@@ -13,7 +13,7 @@ import (
 type Changed[T api.Object] struct {
 	Object  T
 	Details api.OperationDetails
-	// Sent is true, also beside an error, if the API may have taken the write.
+	// Sent is true if the API may have applied the write. It is valid even when an error is returned.
 	Sent bool
 }
 

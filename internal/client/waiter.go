@@ -63,7 +63,7 @@ func deadlineOf(ctx context.Context) *deadline { return ctx.Value(deadlineKey{})
 
 func (d *deadline) remaining() time.Duration { return d.timeout - d.elapsed }
 
-// err is nil while there is time left.
+// err returns an error once the timeout has been used up, and nil until then.
 func (d *deadline) err() error {
 	if d.remaining() <= 0 {
 		return fmt.Errorf("%w after %s", ErrTimeout, api.FormatDuration(d.timeout))
