@@ -95,10 +95,14 @@ func (h *History) count(cause Cause) {
 // RecordReady samples a workload's healthy pods, and reports whether there are fewer than in the last sample. Call it
 // once nothing more changes at this instant, so that a pod which takes over from another leaves no dip.
 func (s *Store) RecordReady(w *Workload) (fell bool) {
-	if w.Kind.PerNode {
-		return false
-	}
 	h, ready := &w.History, w.Counts().Healthy
+	if w.Kind.PerNode { // only the latest sample is kept, for the sake of budgets
+		before := h.latest()
+		if ready != before {
+			h.Samples = []Sample{{s.Now, ready}}
+		}
+		return ready < before
+	}
 	if before := h.latest(); len(h.Samples) == 0 || ready != before {
 		h.add(Sample{s.Now, ready})
 		fell, w.HistoryChanged = ready < before, s.Now
