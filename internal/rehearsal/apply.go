@@ -141,6 +141,9 @@ func (a *apply) localize(values tfplan.Values) tfplan.Values {
 func (a *apply) newValues(c *tfplan.Change) tfplan.Values {
 	values := a.localize(c.After)
 	values["name"] = newName(c)
+	if c.NameIsInAnotherProject { // a rehearsal has all clusters in one project
+		values["name"] = fmt.Sprintf("%s-%.8s", newName(c), c.After.String("project_id"))
+	}
 	if c.Cluster != nil {
 		values["cluster_id"] = a.created[c.Cluster]
 	}

@@ -34,7 +34,8 @@ func (r *rehearsal) cost(t *trial) Cost {
 		total, running := float64(clusters)*prices.Cluster(), runningVMs(pools)
 		for _, instanceType := range slices.Sorted(maps.Keys(running)) {
 			price, known := prices.VM(instanceType)
-			if total += price * float64(running[instanceType]); !known {
+			total += price * float64(running[instanceType])
+			if !known {
 				unpriced[instanceType] = true
 			}
 		}

@@ -2,8 +2,8 @@
 //
 // It imports the plan's prior state and the clusters' dumps into a world in memory (fleet.go), and on a fork for each
 // scenario (scenario.go) makes the calls that the provider would make (apply.go). What happened there is compared with
-// the same scenario without the plan (findings.go), and that gives the verdict (verdict.go). No rule looks at which
-// argument changed.
+// the same scenario without the plan (findings.go), and that gives the verdict (verdict.go). No finding comes
+// from which argument changed. Only the cases in which we cannot tell look at that (doubts.go).
 //
 // It opens no file and no socket, and the same input gives the same report.
 package rehearsal

@@ -70,9 +70,10 @@ func pickScenarios(names []string) ([]*scenario, error) {
 	wanted := map[string]bool{}
 	for _, name := range names {
 		name = strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "_", "-")
-		if wanted[name] = true; !slices.Contains(ScenarioNames(), name) {
+		if !slices.Contains(ScenarioNames(), name) {
 			return nil, errors.New(api.Unknown("scenario", name, ScenarioNames()))
 		}
+		wanted[name] = true
 	}
 	return slices.DeleteFunc(slices.Clone(allScenarios), func(s *scenario) bool {
 		return s == asPlanned || len(names) > 0 && !wanted[s.name]
@@ -145,7 +146,7 @@ func (a *apply) limitCapacity(ctx context.Context, pools map[string]api.PoolImpa
 }
 
 // failFirstJoins makes the first new VM of each changed pool fail to join. For pools that do not exist yet, see
-// createPool.
+// apply.create.
 func (a *apply) failFirstJoins(ctx context.Context) error {
 	a.firstJoinsFail = true
 	for _, c := range a.changes {

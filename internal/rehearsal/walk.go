@@ -37,7 +37,7 @@ func walk(ctx context.Context, world *simulator.Simulator, steps []*tfplan.Step,
 	var failures []failure
 	queue := newStepQueue(steps)
 	for {
-		// A step that ends without waiting makes room for another at the same instant.
+		// Each running step gets a turn, and then each that can start. One that ends makes room at the same instant.
 		for i := 0; ; {
 			if i == len(running) {
 				step := queue.next(len(running))
@@ -46,9 +46,13 @@ func walk(ctx context.Context, world *simulator.Simulator, steps []*tfplan.Step,
 				}
 				running = append(running, newTask(ctx, world, step, do))
 			}
-			if t := running[i]; t.resume() {
+			t := running[i]
+			if waiting := t.resume(); waiting {
 				i++
-			} else if running = slices.Delete(running, i, i+1); queue.finish(t.step, t.err) {
+				continue
+			}
+			running = slices.Delete(running, i, i+1)
+			if failed := queue.finish(t.step, t.err); failed {
 				failures = append(failures, failure{t.step, t.err})
 			}
 		}
@@ -64,7 +68,7 @@ func walk(ctx context.Context, world *simulator.Simulator, steps []*tfplan.Step,
 // stepQueue hands out the steps that may start.
 type stepQueue struct {
 	waiting []*tfplan.Step
-	// succeeded has the steps that have ended or will never start.
+	// succeeded has the steps that have ended without an error.
 	succeeded map[*tfplan.Step]bool
 }
 

@@ -43,6 +43,8 @@ type Change struct {
 	// not show which that is.
 	Cluster        *Change
 	ClusterGuessed bool
+	// NameIsInAnotherProject is set for a new cluster whose name a cluster of another project has too.
+	NameIsInAnotherProject bool
 
 	// module is the address of the module's instance, and index the instance's own key.
 	module string

@@ -9,7 +9,7 @@ import (
 // linkClusters finds the cluster of each new pool whose cluster_id is unknown. A plan says only that a value is
 // unknown, not where it will come from, so each clue narrows the candidates if it can.
 func linkClusters(changes []*Change, config configuration) {
-	newClusters := slices.DeleteFunc(slices.Clone(changes), func(c *Change) bool { return c.IsPool() || !c.Creates() })
+	newClusters := newClustersIn(changes)
 	for _, pool := range changes {
 		if !pool.IsPool() || !pool.Creates() || !slices.Contains(pool.Unknown, "cluster_id") || len(newClusters) == 0 {
 			continue
@@ -50,4 +50,34 @@ func keyOf(c *Change) string {
 		return ""
 	}
 	return strings.Trim(keys[len(keys)-1], `["]`)
+}
+
+// markNamesakes sets NameIsInAnotherProject.
+func markNamesakes(changes []*Change, prior priorState) {
+	projects := map[string][]string{} // by the name of a cluster
+	add := func(cluster Values) {
+		if name, project := cluster.String("name"), cluster.String("project_id"); project != "" {
+			projects[name] = append(projects[name], project)
+		}
+	}
+	for _, r := range prior.byID {
+		if r.Type == TypeCluster {
+			add(r.AttributeValues)
+		}
+	}
+	newClusters := newClustersIn(changes)
+	for _, c := range newClusters {
+		add(c.After)
+	}
+	for _, c := range newClusters {
+		own := c.After.String("project_id")
+		isAnother := func(project string) bool { return !strings.EqualFold(project, own) }
+		clashesWithItself := c.CreateFirst && c.Before.String("name") == c.After.String("name")
+		c.NameIsInAnotherProject = own != "" && !clashesWithItself &&
+			slices.ContainsFunc(projects[c.After.String("name")], isAnother)
+	}
+}
+
+func newClustersIn(changes []*Change) []*Change {
+	return slices.DeleteFunc(slices.Clone(changes), func(c *Change) bool { return c.IsPool() || !c.Creates() })
 }

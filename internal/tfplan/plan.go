@@ -174,6 +174,7 @@ func newPlan(raw *tfjson.Plan) (*Plan, error) {
 	}
 	sortChanges(plan.Changes)
 	linkClusters(plan.Changes, config)
+	markNamesakes(plan.Changes, prior)
 	plan.Prior = prior.State
 	return plan, nil
 }

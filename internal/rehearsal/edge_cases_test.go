@@ -13,7 +13,7 @@ import (
 	"terraform-provider-crusoe/internal/rehearsal"
 )
 
-// These tests are of fleets that do not stand still without the plan, or of which the inputs show only a part.
+// These tests are of less usual fleets: those that change without the plan, or of which the inputs show only a part.
 
 // unchangedFleet has a plan that updates the pool gpu to what it is already.
 func unchangedFleet(t *testing.T) *fixture {
@@ -179,4 +179,46 @@ func TestAPoolScaledToZeroIsNamedAsTheCause(t *testing.T) {
 	text := fmt.Sprint(f.rehearse(rehearsal.Unsafe).Scenarios[0].Findings)
 	wantPart(t, text, "Pending for good: pool gpu would suit")
 	wantPart(t, text, "6 pods killed with no eviction (node deleted)") // the budget lets 2 of the 8 be evicted
+}
+
+func TestABudgetOverADaemonSet(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "new-key")
+	f.keepOnly("web")
+	f.addWorkload(`
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: agent}
+spec:
+  selector: {matchLabels: {app: agent}}
+  template:
+    metadata: {labels: {app: agent}}
+    spec: {containers: [{name: c, image: i}], tolerations: [{operator: Exists}]}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: agent}
+spec: {minAvailable: 5, selector: {matchLabels: {app: agent}}}`)
+	want(t, "2 of 6 are left", findings(f.rehearse(rehearsal.Unsafe).Scenarios[0]), "PDB_VIOLATED default/agent!")
+}
+
+func TestAClustersNameIsTakenOnlyInItsProject(t *testing.T) {
+	t.Parallel()
+	for project, verdict := range map[string]rehearsal.Verdict{
+		"0d6c8e1a-42b7-4f39-8a15-7c9e3d2b6f04": rehearsal.Unsafe, // that of the cluster prod
+		"11111111-2222-4333-8444-555555555555": rehearsal.Safe,
+	} {
+		f := unchangedFleet(t)
+		f.plan.ResourceChanges = append(f.plan.ResourceChanges, &tfjson.ResourceChange{
+			Address: "crusoe_kubernetes_cluster.second",
+			Mode:    tfjson.ManagedResourceMode,
+			Type:    "crusoe_kubernetes_cluster",
+			Name:    "second",
+			Change: &tfjson.Change{
+				Actions: tfjson.Actions{tfjson.ActionCreate},
+				After:   map[string]any{"name": "prod", "version": "1.34.3", "location": "us-east1-a", "project_id": project},
+			},
+		})
+		f.rehearse(verdict)
+	}
 }
