@@ -1,4 +1,5 @@
-// Command terraform-provider-crusoe is a Terraform provider when Terraform starts it, and a command line when a person does.
+// Command terraform-provider-crusoe is a Terraform provider when Terraform starts it, and a command line when a person
+// does.
 package main
 
 import (

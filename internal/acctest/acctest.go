@@ -33,7 +33,8 @@ func Terraform() (string, error) {
 	return "", fmt.Errorf("neither terraform nor tofu is on PATH; `make test` fetches one")
 }
 
-// Isolate makes home the home of this process and its children, and hides whatever could lead them to a real API or cluster.
+// Isolate makes home the home of this process and its children, and hides whatever could lead them to a real API or
+// cluster.
 func Isolate(home string) error {
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")

@@ -127,7 +127,8 @@ type Succession struct {
 type Impact struct {
 	Now      time.Time       `json:"now"`
 	Clusters []ClusterImpact `json:"clusters"`
-	// VMSeconds is, by instance type, a meter of the time that VMs have run. Only a difference of two readings means anything.
+	// VMSeconds is, by instance type, a meter of the time that VMs have run. Only a difference of two readings means
+	// anything.
 	VMSeconds map[string]int64 `json:"vm_seconds"`
 }
 

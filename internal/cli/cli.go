@@ -90,7 +90,8 @@ func (a *app) root() *cobra.Command {
 		&a.timeout,
 		"timeout",
 		"",
-		"how long a write waits, in the simulator in simulated time (default 1h; for a rotation, a roll or a drain, as long as it needs)",
+		"how long a write waits, in the simulator in simulated time "+
+			"(default 1h; for a rotation, a roll or a drain, as long as it needs)",
 	)
 	flags.StringVar(&a.arguments.Profile, "profile", "", "profile of ~/.crusoe/config")
 	flags.StringVar(&a.arguments.Project, "project-name", "", "project, by name")

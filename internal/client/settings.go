@@ -44,8 +44,10 @@ type Settings struct {
 }
 
 // IdleCredentialsWarning is what to tell the user when Settings.IdleCredentials is set.
-const IdleCredentialsWarning = "Crusoe credentials were found, but no endpoint is set, so the simulator runs and nothing real is created. " +
-	"Set " + EnvEndpoint + " or api_endpoint to use a remote API, or " + EnvSimulatorDir + " or simulator_dir to choose the simulator and silence this warning."
+const IdleCredentialsWarning = "Crusoe credentials were found, but no endpoint is set, " +
+	"so the simulator runs and nothing real is created. " +
+	"Set " + EnvEndpoint + " or api_endpoint to use a remote API, " +
+	"or " + EnvSimulatorDir + " or simulator_dir to choose the simulator and silence this warning."
 
 // Resolve combines arguments, the environment and ~/.crusoe/config.
 func Resolve(args Arguments) (Settings, error) {

@@ -59,7 +59,11 @@ var Types = sync.OnceValue(func() []api.InstanceType {
 	var types []api.InstanceType
 	for _, f := range families {
 		for _, size := range f.sizes {
-			t := api.InstanceType{Name: fmt.Sprintf("%s.%dx", f.class, size), CPUCores: f.vCPU * size / f.per, MemoryGB: f.memoryGB * size / f.per}
+			t := api.InstanceType{
+				Name:     fmt.Sprintf("%s.%dx", f.class, size),
+				CPUCores: f.vCPU * size / f.per,
+				MemoryGB: f.memoryGB * size / f.per,
+			}
 			t.Description = fmt.Sprintf("%d vCPU, %d GB", t.CPUCores, t.MemoryGB)
 			if f.gpuVendor != "" {
 				t.GPUs, t.GPUType = size, f.gpuVendor+"-"+f.class
@@ -125,10 +129,12 @@ func defaultPoolVersion(cluster api.Version) api.Version {
 func Versions() api.Versions {
 	var list api.Versions
 	for i, v := range slices.Backward(clusterVersions) {
-		list.Clusters = append(list.Clusters, api.ClusterVersion{Name: v.String(), VersionInfo: versionInfo(clusterVersions, i)})
+		info := versionInfo(clusterVersions, i)
+		list.Clusters = append(list.Clusters, api.ClusterVersion{Name: v.String(), VersionInfo: info})
 	}
 	for i, v := range slices.Backward(poolVersions) {
-		list.NodePools = append(list.NodePools, api.NodePoolVersion{Name: v.String(), VersionInfo: versionInfo(poolVersions, i)})
+		info := versionInfo(poolVersions, i)
+		list.NodePools = append(list.NodePools, api.NodePoolVersion{Name: v.String(), VersionInfo: info})
 	}
 	return list
 }

@@ -15,7 +15,8 @@ func (w *World) CreateFirewallRule(project string, req api.FirewallRulePost) (ap
 	}
 	_, err := w.networkOrStandIn(project, req.NetworkID)
 	if err := cmp.Or(err, checkFreeName("firewall rule", v.Rules, "", req.Name),
-		invalid(cmp.Or(api.CheckFirewallAction(req.Action), api.CheckFirewallDirection(req.Direction), r.Check()))); err != nil {
+		invalid(cmp.Or(api.CheckFirewallAction(req.Action), api.CheckFirewallDirection(req.Direction), r.Check())),
+	); err != nil {
 		return api.Accepted{}, err
 	}
 	r.ID = w.issueID("firewall rule", project, req.Name)
@@ -30,7 +31,8 @@ func (w *World) UpdateFirewallRule(project, id string, patch api.FirewallRulePat
 		return api.Accepted{}, err
 	}
 	r.Name, r.FirewallMatch = cmp.Or(patch.Name, r.Name), merge(r.FirewallMatch, patch.FirewallMatch)
-	if err := cmp.Or(checkFreeName("firewall rule", w.FirewallRules(project), id, r.Name), invalid(r.Check())); err != nil {
+	nameErr := checkFreeName("firewall rule", w.FirewallRules(project), id, r.Name)
+	if err := cmp.Or(nameErr, invalid(r.Check())); err != nil {
 		return api.Accepted{}, err
 	}
 	return instantOperation(w, project, FirewallRules, id, verbUpdate, r)
@@ -51,9 +53,11 @@ func (w *World) DeleteFirewallRule(project, id string) (api.Accepted, error) {
 func merge(stored, sent api.FirewallMatch) api.FirewallMatch {
 	sent = sent.Normalize()
 	return api.FirewallMatch{
-		Protocols: orKeep(sent.Protocols, stored.Protocols),
-		Sources:   orKeep(sent.Sources, stored.Sources), SourcePorts: orKeep(sent.SourcePorts, stored.SourcePorts),
-		Destinations: orKeep(sent.Destinations, stored.Destinations), DestinationPorts: orKeep(sent.DestinationPorts, stored.DestinationPorts),
+		Protocols:        orKeep(sent.Protocols, stored.Protocols),
+		Sources:          orKeep(sent.Sources, stored.Sources),
+		SourcePorts:      orKeep(sent.SourcePorts, stored.SourcePorts),
+		Destinations:     orKeep(sent.Destinations, stored.Destinations),
+		DestinationPorts: orKeep(sent.DestinationPorts, stored.DestinationPorts),
 	}
 }
 

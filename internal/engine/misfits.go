@@ -97,6 +97,8 @@ func labelRemedy(m kube.Misfit, place string) string {
 	}
 	selector, _ := json.Marshal(map[string]string{label.Key: label.Have}) // strings always encode
 	patch := fmt.Sprintf(`{"spec":{"template":{"spec":{"nodeSelector":%s}}}}`, selector)
-	command := []string{"kubectl", "patch", strings.ToLower(m.Owner.Kind), m.Owner.Name, "-n", m.Owner.Namespace, "-p", patch}
+	command := []string{
+		"kubectl", "patch", strings.ToLower(m.Owner.Kind), m.Owner.Name, "-n", m.Owner.Namespace, "-p", patch,
+	}
 	return keep + ", or select the new value: " + shellescape.QuoteCommand(command)
 }

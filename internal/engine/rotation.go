@@ -13,7 +13,8 @@ func (w *World) RotatePool(project, id string, req api.Rotation) (api.Accepted, 
 		return api.Accepted{}, err
 	}
 	if p.v2() {
-		return api.Accepted{}, api.Invalid("CMK v2 pools have no rolling update, so %q cannot rotate; drain each node and delete its VM", p.Name)
+		return api.Accepted{}, api.Invalid(
+			"CMK v2 pools have no rolling update, so %q cannot rotate; drain each node and delete its VM", p.Name)
 	}
 	batch, err := req.BatchSize(p.Count)
 	if err != nil {

@@ -102,7 +102,12 @@ func (w *World) CreateNetwork(project string, req api.NetworkPost) (api.NetworkC
 		return api.NetworkCreated{}, err
 	}
 	id := w.issueID("network", project, req.Name)
-	n := api.Network{Ref: api.Ref{ID: id, Name: req.Name}, CIDR: req.CIDR, Gateway: deriveID("gateway", id), Subnets: []string{}}
+	n := api.Network{
+		Ref:     api.Ref{ID: id, Name: req.Name},
+		CIDR:    req.CIDR,
+		Gateway: deriveID("gateway", id),
+		Subnets: []string{},
+	}
 	v.Networks = append(v.Networks, &n)
 	return api.NetworkCreated{Network: n}, nil
 }
@@ -138,10 +143,16 @@ func (w *World) DeleteNetwork(project, id string) (api.Accepted, error) {
 func (w *World) CreateSubnet(project string, req api.SubnetPost) (api.SubnetCreated, error) {
 	v := w.vpc(project)
 	n, err := w.networkOrStandIn(project, req.NetworkID)
-	if err := cmp.Or(err, checkFreeName("subnet", v.Subnets, "", req.Name), invalid(checkSubnetPost(req, n, v.Subnets))); err != nil {
+	nameErr := checkFreeName("subnet", v.Subnets, "", req.Name)
+	if err := cmp.Or(err, nameErr, invalid(checkSubnetPost(req, n, v.Subnets))); err != nil {
 		return api.SubnetCreated{}, err
 	}
-	s := api.Subnet{Ref: api.Ref{ID: w.issueID("subnet", project, req.Name), Name: req.Name}, CIDR: req.CIDR, Location: req.Location, NetworkID: req.NetworkID}
+	s := api.Subnet{
+		Ref:       api.Ref{ID: w.issueID("subnet", project, req.Name), Name: req.Name},
+		CIDR:      req.CIDR,
+		Location:  req.Location,
+		NetworkID: req.NetworkID,
+	}
 	setNAT(&s, req.NATGateway)
 	v.Subnets = append(v.Subnets, &s)
 	if n != nil {
@@ -165,7 +176,8 @@ func checkSubnetPost(req api.SubnetPost, network *api.Network, subnets []*api.Su
 func (w *World) UpdateSubnet(project, id string, patch api.SubnetPatch) (api.Accepted, error) {
 	s, err := ByID("subnet", w.Subnets(project), id)
 	if err := cmp.Or(err, checkFreeName("subnet", w.Subnets(project), id, patch.Name),
-		invalid(api.OneOf("nat_gateway_action", cmp.Or(patch.NATAction, api.NATEnable), api.NATEnable, api.NATDisable))); err != nil {
+		invalid(api.OneOf("nat_gateway_action", cmp.Or(patch.NATAction, api.NATEnable), api.NATEnable, api.NATDisable)),
+	); err != nil {
 		return api.Accepted{}, err
 	}
 	s.Name = patch.Name
@@ -201,7 +213,10 @@ func (w *World) CreatePartition(project string, req api.PartitionPost) (api.Part
 	if err := checkFreeName("partition", v.Partitions, "", req.Name); err != nil {
 		return api.Partition{}, err
 	}
-	p := api.Partition{Ref: api.Ref{ID: w.issueID("partition", project, req.Name), Name: req.Name}, IBNetworkID: req.IBNetworkID}
+	p := api.Partition{
+		Ref:         api.Ref{ID: w.issueID("partition", project, req.Name), Name: req.Name},
+		IBNetworkID: req.IBNetworkID,
+	}
 	v.Partitions = append(v.Partitions, &p)
 	return p, nil
 }

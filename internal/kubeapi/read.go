@@ -163,9 +163,9 @@ func fieldsOf(obj kube.Object) fields.Set {
 	case *corev1.Event:
 		about := o.InvolvedObject
 		set["involvedObject.apiVersion"], set["involvedObject.kind"] = about.APIVersion, about.Kind
-		set["involvedObject.namespace"], set["involvedObject.name"], set["involvedObject.uid"] = about.Namespace, about.Name, string(
-			about.UID,
-		)
+		set["involvedObject.namespace"] = about.Namespace
+		set["involvedObject.name"] = about.Name
+		set["involvedObject.uid"] = string(about.UID)
 		set["reason"], set["type"], set["source"] = o.Reason, o.Type, o.Source.Component
 	}
 	return set

@@ -64,7 +64,8 @@ func newRequest(w http.ResponseWriter, r *http.Request, backend Backend, kinds k
 	return nil, notSimulated(http.StatusNotFound, "/"+path)
 }
 
-// action returns the body of a response. That may share memory with the cluster, so it is encoded within the transaction.
+// action returns the body of a response. That may share memory with the cluster, so it is encoded within the
+// transaction.
 type action func(*kube.Cluster) (any, error)
 
 var errDryRun = errors.New("dry run")

@@ -138,7 +138,8 @@ func (w *watcher) look(c *kube.Cluster) error {
 			w.emit(watch.Added, seen[ref].body)
 		}
 	}
-	for _, ref := range slices.SortedFunc(maps.Keys(w.seen), func(a, b kube.Ref) int { return strings.Compare(a.String(), b.String()) }) {
+	byName := func(a, b kube.Ref) int { return strings.Compare(a.String(), b.String()) }
+	for _, ref := range slices.SortedFunc(maps.Keys(w.seen), byName) {
 		w.emit(watch.Deleted, w.seen[ref].body)
 	}
 	w.seen = seen
@@ -148,7 +149,8 @@ func (w *watcher) look(c *kube.Cluster) error {
 		bookmark := w.outline(kube.Ref{}, version)
 		bookmark.Annotations = map[string]string{metav1.InitialEventsAnnotationKey: "true"}
 		w.emit(watch.Bookmark, bookmark)
-	case first && !upToDate && since != "" && since != "0" && len(objects) == 0 && w.filter.ref.Name != "" && !w.wantsTable():
+	case first && !upToDate && since != "" && since != "0" &&
+		len(objects) == 0 && w.filter.ref.Name != "" && !w.wantsTable():
 		// The one object went between the client's list and its watch. kubectl delete would wait for ever.
 		w.emit(watch.Deleted, w.outline(w.filter.ref, version))
 	}

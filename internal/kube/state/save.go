@@ -97,7 +97,8 @@ type saver struct {
 
 var crcTable = sync.OnceValue(func() *crc64.Table { return crc64.MakeTable(crc64.ECMA) })
 
-// put writes a value, or deletes the record if it is nil, unless the old digest shows no change. It returns the new one.
+// put writes a value, or deletes the record if it is nil, unless the old digest shows no change. It returns the new
+// one.
 func (out *saver) put(name string, value any, old Digest) Digest {
 	var body []byte
 	var digest Digest

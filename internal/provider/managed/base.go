@@ -2,7 +2,8 @@
 // its calls and its mapping from the API.
 //
 // Resource is for cloud objects. It keeps two promises: an object that may exist is never left out of state, and a
-// change that the platform may have taken is never forgotten. Immediate is for calls that have no operation to wait for.
+// change that the platform may have taken is never forgotten. Immediate is for calls that have no operation to wait
+// for.
 package managed
 
 import (

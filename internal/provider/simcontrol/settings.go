@@ -84,7 +84,8 @@ func NewSettingsResource() resource.Resource {
 			for _, s := range settings {
 				if prior := m.durations()[s.Name]; prior != nil && tfvalue.IsSet(*prior) {
 					*prior = tfvalue.RefreshString(*prior, s.Value, sameDuration)
-				} else if n, err := strconv.Atoi(s.Value); err == nil && s.Name == generationSetting && tfvalue.Known(m.Generation) {
+				} else if n, err := strconv.Atoi(s.Value); err == nil && s.Name == generationSetting &&
+					tfvalue.Known(m.Generation) {
 					m.Generation = tfvalue.FromInt(n)
 				}
 			}

@@ -33,7 +33,9 @@ type nullResource struct{ resource.Resource }
 func (nullResource) Read(context.Context, resource.ReadRequest, *resource.ReadResponse) {}
 
 func (nullResource) Create(_ context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	resp.State.Raw, _ = tftypes.Transform(req.Plan.Raw, func(_ *tftypes.AttributePath, v tftypes.Value) (tftypes.Value, error) {
+	resp.State.Raw, _ = tftypes.Transform(req.Plan.Raw, func(
+		_ *tftypes.AttributePath, v tftypes.Value,
+	) (tftypes.Value, error) {
 		switch {
 		case v.IsKnown():
 			return v, nil
