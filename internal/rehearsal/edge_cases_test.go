@@ -47,10 +47,10 @@ func (f *fixture) deletePool(name string) {
 	c.Actions, c.After = tfjson.Actions{tfjson.ActionDelete}, nil
 }
 
-// keepOnly takes out all workloads but those whose names start so, and the budgets.
-func (f *fixture) keepOnly(prefix string) {
+// keepOnlyWeb takes out the budgets, and all workloads but default/web.
+func (f *fixture) keepOnlyWeb() {
 	f.editDump(func(kind, name string, _ map[string]any) bool {
-		return kind == "Node" || kind == "Namespace" || kind != "PodDisruptionBudget" && strings.HasPrefix(name, prefix)
+		return kind == "Node" || kind == "Namespace" || kind != "PodDisruptionBudget" && strings.HasPrefix(name, "web")
 	})
 }
 
@@ -88,7 +88,7 @@ func (f *fixture) addWorkload(manifest string) {
 
 // lightWork leaves on the pool gpu only a Job's pod, so small that the autoscaler would move it to the pool system.
 func lightWork(f *fixture) {
-	f.keepOnly("web")
+	f.keepOnlyWeb()
 	f.addWorkload(`
 apiVersion: batch/v1
 kind: Job
@@ -124,7 +124,7 @@ func TestAPoolThatTheDumpLacks(t *testing.T) {
 		t.Run(plan, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, plan)
-			f.keepOnly("web")
+			f.keepOnlyWeb()
 			f.editDump(func(_, name string, _ map[string]any) bool { return !strings.HasPrefix(name, "np-3fa2c9d4") })
 			f.rehearse(verdict)
 		})
@@ -136,7 +136,7 @@ func TestAWorkloadThatOnlyThePlanStartsHasNothingToLose(t *testing.T) {
 	// The label lets the pod start on the one node that it accepts, which is the one that node-loss takes.
 	f := unchangedFleet(t)
 	object(f.change("gpu").After)["requested_node_labels"] = map[string]any{"team": "ml", "new": "label"}
-	f.keepOnly("web")
+	f.keepOnlyWeb()
 	f.addWorkload(`
 apiVersion: apps/v1
 kind: Deployment
@@ -165,7 +165,7 @@ func TestAnIncompletePlanThatTouchesNoPool(t *testing.T) {
 func TestAPoolThatMayMoveToAnotherCluster(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "new-key")
-	f.keepOnly("web")
+	f.keepOnlyWeb()
 	f.rehearse(rehearsal.Safe)
 	makeUnknown(f.change("gpu"), "cluster_id")
 	wantPart(t, f.rehearse(rehearsal.Risky).Reasons[0], "cluster_id")
@@ -184,7 +184,7 @@ func TestAPoolScaledToZeroIsNamedAsTheCause(t *testing.T) {
 func TestABudgetOverADaemonSet(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "new-key")
-	f.keepOnly("web")
+	f.keepOnlyWeb()
 	f.addWorkload(`
 apiVersion: apps/v1
 kind: DaemonSet

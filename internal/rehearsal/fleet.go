@@ -85,11 +85,11 @@ func (f *fleet) importState(ctx context.Context, in Input) error {
 }
 
 // id returns the simulator's ID for a real one. One that was not imported stays as it is.
-func (f *fleet) id(real string) string {
-	if id, imported := f.ids[strings.ToLower(real)]; imported {
+func (f *fleet) id(realID string) string {
+	if id, imported := f.ids[strings.ToLower(realID)]; imported {
 		return id
 	}
-	return real
+	return realID
 }
 
 func (f *fleet) startWorkloads(ctx context.Context, c *client.Client, m Manifests, changes []*tfplan.Change) error {

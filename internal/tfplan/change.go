@@ -164,7 +164,8 @@ func (c *Change) isConfigured(argument string, config configuration) bool {
 func (c *Change) changedArguments() []string {
 	changed := slices.Clone(c.Unknown)
 	for name, value := range c.After {
-		if before := c.Before[name]; !reflect.DeepEqual(value, before) && !(isEmpty(value) && isEmpty(before)) {
+		before := c.Before[name]
+		if same := reflect.DeepEqual(value, before) || isEmpty(value) && isEmpty(before); !same {
 			changed = append(changed, name)
 		}
 	}
