@@ -45,7 +45,11 @@ func (a *app) rehearse() *cobra.Command {
 	cmd.Long, cmd.ValidArgsFunction = aboutRehearse, nil
 	// Unlike other commands it does not connect, which would read credentials.
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return a.runInterruptibly(cmd.Context(), true, func(ctx context.Context) error { return a.runRehearsal(ctx, args[0], f) })
+		return a.runInterruptibly(
+			cmd.Context(),
+			true,
+			func(ctx context.Context) error { return a.runRehearsal(ctx, args[0], f) },
+		)
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.clusters, "cluster", nil, "kubectl's dump of a cluster, as `[NAME=]FILE`; can be repeated")
@@ -55,7 +59,12 @@ func (a *app) rehearse() *cobra.Command {
 		"run only as-planned and this `scenario`: "+join(rehearsal.ScenarioNames()[1:])+"; can be repeated")
 	flags.IntVar(&f.generation, "generation", 0, "generation of CMK, 1 or 2, if not the one that is inferred")
 	flags.StringVar(&f.format, "format", "text", "text, markdown or json")
-	flags.StringVar(&f.failOn, "fail-on", "unsafe", "the `verdict` from which the exit status is 2: unsafe, risky or never")
+	flags.StringVar(
+		&f.failOn,
+		"fail-on",
+		"unsafe",
+		"the `verdict` from which the exit status is 2: unsafe, risky or never",
+	)
 	flags.StringVar(&f.prices, "prices", "", "a JSON or YAML `file` of prices to use before the list prices")
 	flags.StringVar(&f.keep, "keep", "", "save the world as the plan leaves it in this `directory`")
 	flags.BoolVar(&f.noAlternatives, "no-alternatives", false, "do not rehearse safer ways to make the change")
