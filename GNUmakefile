@@ -27,7 +27,8 @@ RACE     := -race -gcflags='all=-l -dwarf=false' -gcflags='modernc.org/...=-l -d
 
 export CHECKPOINT_DISABLE := 1
 
-.PHONY: test-sweep build install demo test testacc testacc-socket test-control-plane test-release race bench lint generate snapshot terraform
+.PHONY: build install demo test testacc testacc-socket test-control-plane test-release test-sweep
+.PHONY: race bench lint generate snapshot terraform
 
 build: ## Build bin/terraform-provider-crusoe, and link it as bin/crusoe
 	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)" -o bin/$(NAME)$(EXE) .

@@ -174,7 +174,8 @@ func (w *World) TriggerEvent(req api.EventRequest) (api.EventResult, error) {
 	}
 	kind := triggers[i]
 	if kind.deletesPods {
-		w.SkipDefaultGrace()
+		w.noDefaultGrace = true
+		defer func() { w.noDefaultGrace = false }()
 	}
 	var subject string
 	var err error
