@@ -32,7 +32,10 @@ import (
 // simulator's history nor its findings.
 func TestAVerdictIsNeverContradicted(t *testing.T) {
 	t.Parallel()
-	const cases = 150
+	cases := 150
+	if testing.Short() {
+		cases = 25
+	}
 	var verdicts sync.Map
 	t.Run("seeds", func(t *testing.T) {
 		for seed := range uint64(cases) {
