@@ -83,17 +83,21 @@ func BenchmarkKubectlAmong50000Pods(b *testing.B) {
 		b.ReportMetric(0, "ns/op")
 		b.ReportMetric(float64(used)/seconds, "%-of-a-core")
 	})
+}
 
-	b.Run("data-source", func(b *testing.B) {
-		id := w.world().Pools()[0].ClusterID
-		w.write("main.tf", requirement+`data "crusoe_sim_cluster" "demo" { cluster_id = "`+id+`" }`)
-		var plans timings
-		var peak int64
-		for range 3 {
-			peak = max(peak, plans.of(w, "terraform plan"))
-		}
-		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(plans.medianMs(), "plan-ms")
-		b.ReportMetric(float64(peak)/1024, "peak-MiB")
-	})
+func BenchmarkClusterDataSourceWith50000Pods(b *testing.B) {
+	for _, nodes := range []int{500, 5000} {
+		b.Run(fmt.Sprint("nodes=", nodes), func(b *testing.B) {
+			w := newLargeCluster(b, nodes, acctest.Deployments(500, acctest.Deployment{Replicas: 100}))
+			id := w.world().Pools()[0].ClusterID
+			w.write("main.tf", requirement+`data "crusoe_sim_cluster" "demo" { cluster_id = "`+id+`" }`)
+			var plans timings
+			var peak int64
+			for range 3 {
+				peak = max(peak, plans.of(w, "terraform plan"))
+			}
+			b.ReportMetric(plans.medianMs(), "plan-ms")
+			b.ReportMetric(float64(peak)/1024, "peak-MiB")
+		})
+	}
 }

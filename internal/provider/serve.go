@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net"
 	"os"
-	"runtime/debug"
 	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
@@ -27,13 +26,15 @@ func Serve(version string) error {
 	)
 }
 
+// ballast is never used, so it takes no real memory. It makes the heap look larger, which spaces out garbage collections
+// while the heap is small. A higher GOGC would do that too, but would multiply the memory that a large cluster takes.
+var ballast []byte //nolint:unused // only its size matters
+
 // TuneProcess makes a process quicker at serving Terraform. It collects garbage less often, because the framework
 // allocates much and keeps little. It also turns the plugin libraries' logs off when Terraform would drop them,
 // because they write every trace line otherwise.
 func TuneProcess() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(400)
-	}
+	ballast = make([]byte, 32<<20)
 	if os.Getenv("TF_LOG") != "" || os.Getenv("TF_LOG_PROVIDER") != "" {
 		return
 	}

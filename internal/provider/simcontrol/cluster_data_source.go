@@ -32,35 +32,6 @@ type clusterModel struct {
 	WorkloadFindings []workloadFindingRow `tfsdk:"workload_findings"`
 }
 
-type nodeRow struct {
-	Name          string            `tfsdk:"name"`
-	VMID          string            `tfsdk:"vm_id"`
-	NodePoolID    string            `tfsdk:"node_pool_id"`
-	VMState       string            `tfsdk:"vm_state"`
-	Registered    bool              `tfsdk:"registered"`
-	Ready         bool              `tfsdk:"ready"`
-	Unschedulable bool              `tfsdk:"unschedulable"`
-	Version       string            `tfsdk:"version"`
-	Labels        map[string]string `tfsdk:"labels"`
-	Taints        []taintRow        `tfsdk:"taints"`
-	CreatedAt     string            `tfsdk:"created_at"`
-}
-
-type taintRow struct {
-	Key    string `tfsdk:"key"`
-	Value  string `tfsdk:"value"`
-	Effect string `tfsdk:"effect"`
-}
-
-type podRow struct {
-	Namespace string `tfsdk:"namespace"`
-	Name      string `tfsdk:"name"`
-	Owner     string `tfsdk:"owner"`
-	Node      string `tfsdk:"node"`
-	Status    string `tfsdk:"status"`
-	Message   string `tfsdk:"message"`
-}
-
 type findingRow struct {
 	Code     string   `tfsdk:"code"`
 	Subjects []string `tfsdk:"subjects"`
@@ -178,44 +149,20 @@ func readCluster(ctx context.Context, c *client.Client, m *clusterModel) error {
 	return err
 }
 
-func newNodeRow(n api.NodeStatus) nodeRow {
-	return nodeRow{
-		Name:          n.Name,
-		VMID:          n.VMID,
-		NodePoolID:    n.NodePoolID,
-		VMState:       string(n.VMState),
-		Registered:    n.Registered,
-		Ready:         n.Ready,
-		Unschedulable: n.Unschedulable,
-		Version:       n.Version,
-		Labels:        n.Labels,
-		Taints:        tfvalue.Map(n.Taints, func(t api.Taint) taintRow { return taintRow(t) }),
-		CreatedAt:     api.Timestamp(n.CreatedAt),
-	}
-}
-
-// Read encodes the pods by hand. There may be 150,000, and the framework's reflection takes seconds over that many.
+// Read encodes the nodes and pods itself. There may be 5,000 and 150,000, and the framework's reflection takes seconds
+// over that many.
 func (d clusterDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	m, ok := d.ReadModel(ctx, req, &resp.Diagnostics)
 	if !ok {
 		return
 	}
-	pods := m.Pods
-	m.Pods = nil
+	nodes, pods := m.Nodes, m.Pods
+	m.Nodes, m.Pods = nil, nil
 	if resp.Diagnostics.Append(resp.State.Set(ctx, m)...); resp.Diagnostics.HasError() {
 		return
 	}
 	values := tfvalue.Attributes(resp.State.Raw)
-	listType := values["pods"].Type().(tftypes.List)
-	values["pods"] = tftypes.NewValue(listType, tfvalue.Map(pods, func(p podRow) tftypes.Value {
-		return tftypes.NewValue(listType.ElementType, map[string]tftypes.Value{
-			"namespace": tftypes.NewValue(tftypes.String, p.Namespace),
-			"name":      tftypes.NewValue(tftypes.String, p.Name),
-			"owner":     tftypes.NewValue(tftypes.String, p.Owner),
-			"node":      tftypes.NewValue(tftypes.String, p.Node),
-			"status":    tftypes.NewValue(tftypes.String, p.Status),
-			"message":   tftypes.NewValue(tftypes.String, p.Message),
-		})
-	}))
+	values["nodes"] = encodeRows(values["nodes"].Type(), nodes)
+	values["pods"] = encodeRows(values["pods"].Type(), pods)
 	resp.State.Raw = tftypes.NewValue(resp.State.Raw.Type(), values)
 }
