@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -79,6 +80,9 @@ func (a *app) runRehearsal(ctx context.Context, planPath string, f rehearseFlags
 	); err != nil {
 		return err
 	}
+	// A ballast, which takes no real memory. It spaces out garbage collections, for which the scenarios leave no core.
+	defer runtime.KeepAlive(make([]byte, 128<<20))
+
 	report, err := withProgress(ctx, "Rehearsing", func(ctx context.Context) (*rehearsal.Report, error) {
 		input, err := f.read(ctx, planPath)
 		if err != nil {
