@@ -72,6 +72,25 @@ func TestALargeWorkloadIsWrittenAPageAtATime(t *testing.T) {
 	}
 }
 
+// A pool's nodes differ only in the number at the end of their names.
+func TestThePagesOfTheNodeIndexAreEven(t *testing.T) {
+	const count, pages = 500, 32
+	for _, prefix := range []string{"node-", "np-0a1b2c3d-", "np-7f3e9c21-", "np-e4d5c6b7-"} {
+		var nodes []*Node
+		for i := range count {
+			nodes = append(nodes, testNode(fmt.Sprint(prefix, i+1)))
+		}
+		r := newRig(t, nodes...)
+		r.save()
+		for name, body := range r.records.bodies {
+			onPage := strings.Count(string(body), prefix)
+			if strings.HasPrefix(name, "index/nodes/") && onPage > 2*count/pages {
+				t.Errorf("%s has %d of the nodes %s*, which is over twice its share", name, onPage, prefix)
+			}
+		}
+	}
+}
+
 func TestPodsSurviveAnyChangeInTheNumberOfPages(t *testing.T) {
 	var rigs [2]*rig
 	for i := range rigs {

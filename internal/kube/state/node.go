@@ -2,6 +2,7 @@ package state
 
 import (
 	"cmp"
+	"hash/crc32"
 	"slices"
 
 	"terraform-provider-crusoe/internal/kube/object"
@@ -95,7 +96,7 @@ func (s *Store) ensureNode(name string) *Node {
 }
 
 func (s *Store) addNode(n *Node) {
-	n.node, n.page = n, int(object.HashStrings(0, n.Name)>>32%indexPages)
+	n.node, n.page = n, int(crc32.ChecksumIEEE([]byte(n.Name))%indexPages)
 	s.nodes[n.Name] = n
 	s.queues.restore(&n.Work)
 }
