@@ -80,7 +80,8 @@ func (a *app) runRehearsal(ctx context.Context, planPath string, f rehearseFlags
 	); err != nil {
 		return err
 	}
-	// A ballast, which takes no real memory. It spaces out garbage collections, for which the scenarios leave no core.
+	// The scenarios keep every core busy, so each garbage collection slows them down. This slice makes the heap look
+	// larger, so that there are fewer collections. It is never written to, and so takes no real memory.
 	defer runtime.KeepAlive(make([]byte, 128<<20))
 
 	report, err := withProgress(ctx, "Rehearsing", func(ctx context.Context) (*rehearsal.Report, error) {

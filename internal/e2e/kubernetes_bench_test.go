@@ -96,6 +96,7 @@ func BenchmarkClusterDataSourceWith50000Pods(b *testing.B) {
 			for range 3 {
 				peak = max(peak, plans.of(w, "terraform plan"))
 			}
+			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(plans.medianMs(), "plan-ms")
 			b.ReportMetric(float64(peak)/1024, "peak-MiB")
 		})

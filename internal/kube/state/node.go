@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"hash/crc32"
 	"slices"
 
 	"terraform-provider-crusoe/internal/kube/object"
@@ -96,7 +95,7 @@ func (s *Store) ensureNode(name string) *Node {
 }
 
 func (s *Store) addNode(n *Node) {
-	n.node, n.page = n, int(crc32.ChecksumIEEE([]byte(n.Name))%indexPages)
+	n.node, n.page = n, nodePage(n.Name)
 	s.nodes[n.Name] = n
 	s.queues.restore(&n.Work)
 }

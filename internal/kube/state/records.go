@@ -3,6 +3,7 @@ package state
 import (
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"slices"
 
 	"terraform-provider-crusoe/internal/kube/object"
@@ -30,6 +31,10 @@ func workloadIndexRecord(page int) string    { return fmt.Sprint("index/workload
 func nodeIndexRecord(page int) string        { return fmt.Sprint("index/nodes/", page) }
 func workloadRecord(w *Workload) string      { return fmt.Sprint("workloads/", w.Serial) }
 func podRecord(w *Workload, page int) string { return fmt.Sprint(workloadRecord(w), "/", page) }
+
+// nodePage is the page of the index that holds a node, and so is part of the storage format. A pool's nodes differ
+// only in a trailing number: CRC-32 spreads such names evenly, and object.HashStrings does not.
+func nodePage(name string) int { return int(crc32.ChecksumIEEE([]byte(name)) % indexPages) }
 
 // Records is where a cluster was saved.
 type Records interface {
