@@ -76,6 +76,21 @@ func TestANodeRegistersAgainWithOnlyWhatTheKubeletAndThePoolGiveIt(t *testing.T)
 	}
 }
 
+func TestTheAutoscalerKeepsANodeThatIsMarkedScaleDownDisabled(t *testing.T) {
+	for value, wantCount := range map[string]string{"true": "count=1", "false": "count=0"} {
+		t.Run(value, func(t *testing.T) {
+			d := drive(t, "cluster demo", "settle",
+				"create gpu count: 1, autoscaling_config: {enabled: true, min_node_size: 0, max_node_size: 4}", "advance 6m")
+			mark := func(n *corev1.Node) {
+				n.Annotations = map[string]string{"cluster-autoscaler.kubernetes.io/scale-down-disabled": value}
+			}
+			must(t, d.update(func(w *engine.World) error { return d.onNode(w, true, mark) }))
+			must(t, d.run("advance 1d"))
+			must(t, d.expect("gpu", []string{wantCount}))
+		})
+	}
+}
+
 func TestADeletedClusterLeavesNoKubernetesRecords(t *testing.T) {
 	d := drive(t, "cluster demo", "settle", "create gpu count: 1", "settle")
 	d.files["web"] = []byte("{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {containers: [{name: c, image: i}]}}")
